@@ -21,6 +21,8 @@
 /* A hint that makes stdio and coreutils read as much at a time as the kernel would. */
 #define PREFERRED_READ (128 * KIB)
 
+#define PAGE_BYTES (4 * KIB)
+
 /* d_ino, when only a lookup could tell. libfuse's own high-level API uses the same. */
 #define UNKNOWN_INODE 0xffffffff
 
@@ -243,7 +245,10 @@ static void do_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset
 	AUTO_CONTENT content = file->fh ? content_get(handle_of(file)->content)
 					: inode_content(&filesystem_of(request)->inodes, inode);
 	size = MIN(size, content->size - MIN((uint64_t)offset, content->size));
-	AUTO_FREE char *bytes = xmalloc(size);
+	/* On Zen 3, the kernel's copy to its pages is four times as slow from some other offsets.
+	 */
+	AUTO_FREE char *room = xmalloc(size + PAGE_BYTES);
+	char *bytes = room + (-(uintptr_t)room & (PAGE_BYTES - 1));
 	struct error *err = size ? content_read(content, (uint64_t)offset, size, bytes) : NULL;
 	if (err) {
 		err->code = EIO;
