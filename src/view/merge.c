@@ -1,6 +1,7 @@
 /*
  * A tournament. Which stream comes next cannot be guessed, so no branch depends on it: a contender
  * is one word, with a line's key above its pile's number, and a match is a minimum and a maximum.
+ * The winner then gives all its lines that come before the runner-up's, without further matches.
  *
  * Keys count from the round's first, to leave room for the number. A line too late to fit, by
  * hours even with a million streams, waits for another round.
@@ -49,21 +50,34 @@ static bool find_first_key(struct round *round)
 	return any;
 }
 
+/* The best of those that @number has beaten, which is the best of all the others. */
+static ALWAYS_INLINE uint64_t runner_up(const struct round *round, size_t number)
+{
+	uint64_t best = round->late << round->pile_bits;
+	for (size_t node = (number + round->count) / 2; node; node /= 2)
+		best = MIN(best, round->losers[node]);
+	return best;
+}
+
 /* Adds to the @used slices, and returns how many there are then. */
 static size_t play_round(struct round round, uint64_t winner, struct slice *slices, size_t used)
 {
 	uint64_t size = used ? slices[used - 1].end : 0;
 	const uint64_t over = round.late << round.pile_bits,
 		       number_mask = low_mask(round.pile_bits);
-	for (size_t last = SIZE_MAX; winner < over;) {
+	while (winner < over) {
 		size_t number = winner & number_mask;
 		struct pile *pile = &round.piles[number];
-		uint64_t end = pile->next++->end;
-		size += end - pile->start;
-		pile->start = end;
-		used += number != last;
-		last = number;
-		slices[used - 1] = (struct slice){ end, size };
+		/* The first key with which this pile would lose. */
+		uint64_t beaten = ((runner_up(&round, number) - number - 1) >> round.pile_bits) + 1;
+		const struct rendered_line *line = pile->next + 1;
+		while (line != pile->end &&
+		       (uint64_t)line->key - (uint64_t)round.first_key < beaten)
+			line++;
+		pile->next = line;
+		size += line[-1].end - pile->start;
+		pile->start = line[-1].end;
+		slices[used++] = (struct slice){ pile->start, size };
 
 		winner = contender(&round, number);
 		for (size_t node = (number + round.count) / 2; node; node /= 2) {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "tests/unit/sample.h"
+#include "view/merge.h"
 #include "view/test.h"
 
 #define AUTO_TEST CLEANUP(test_deinit) struct test
@@ -131,8 +132,43 @@ START_TEST(a_seek_decodes_few_blocks)
 	}
 }
 
+static int compare_lines(const void *left, const void *right)
+{
+	const struct rendered_line *a = left, *b = right;
+	return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->end, b->end);
+}
+
+/* Lines of one byte, with many ties, and with keys too far apart for one round. */
+START_TEST(merging_is_a_stable_sort)
+{
+	enum { MOST_PILES = 19, MOST_LINES = 40 };
+	uint64_t seed = (uint64_t)_i;
+	struct rendered_line lines[MOST_PILES * MOST_LINES];
+	struct pile piles[MOST_PILES];
+	size_t count = 0, pile_count = 1 + (size_t)_i % MOST_PILES;
+	for (size_t i = 0; i < pile_count; i++) {
+		size_t first = count, end = count + 1 + unit_random(&seed) % MOST_LINES;
+		for (int64_t key = INT64_MIN; count < end; count++) {
+			uint64_t random = unit_random(&seed);
+			key += (int64_t)(random % 3) << (random % 7 ? 0 : _i % 2 * 57);
+			lines[count] = (struct rendered_line){ key, count + 1 };
+		}
+		piles[i] = (struct pile){ lines + first, lines + end, first };
+	}
+	struct slice slices[ARRAY_SIZE(lines)];
+	size_t slice_count = merge_piles(piles, pile_count, slices), at = 0;
+	sort(lines, count, sizeof(*lines), compare_lines);
+	for (const struct slice *slice = slices; slice < slices + slice_count; slice++) {
+		for (; at < slice->end; at++)
+			quiet_assert(lines[at].end == slice->text_end - (slice->end - at - 1),
+				     "line %zu is out of order", at);
+	}
+	ck_assert_uint_eq(at, count);
+}
+
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_loop_test(tests, merging_is_a_stable_sort, 0, 38);
 	add_table_test(tests, tests_are_parsed, good_tests);
 	add_table_test(tests, malformed_tests_are_refused, bad_tests);
 	add_table_test(tests, filters_pick_events, filters);
