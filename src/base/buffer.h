@@ -29,6 +29,12 @@ static inline char *buffer_reserve(struct buffer *buffer, size_t more)
 	return buffer->data + buffer->length;
 }
 
+/* Takes in what was written in the reserved room, up to @end. */
+static inline void buffer_end_at(struct buffer *buffer, const char *end)
+{
+	buffer->length = (size_t)(end - buffer->data);
+}
+
 static inline void buffer_putc(struct buffer *buffer, char c)
 {
 	*buffer_reserve(buffer, 1) = c;

@@ -15,19 +15,24 @@
 #define cpu_is_modern() false
 #endif
 
-/* Defines @name, which calls the ALWAYS_INLINE function @name_inline as compiled for this CPU. */
-#define FOR_EACH_CPU(type, name, parameters, arguments) \
+#define DEFINE_FOR_EACH_CPU(type, name, parameters, arguments, give) \
 	static MODERN_CPU NOINLINE type name##_modern parameters \
 	{ \
-		return name##_inline arguments; \
+		give name##_inline arguments; \
 	} \
 	static NOINLINE type name##_baseline parameters \
 	{ \
-		return name##_inline arguments; \
+		give name##_inline arguments; \
 	} \
 	static type name parameters \
 	{ \
-		return cpu_is_modern() ? name##_modern arguments : name##_baseline arguments; \
+		give cpu_is_modern() ? name##_modern arguments : name##_baseline arguments; \
 	}
+
+/* Define @name, which calls the ALWAYS_INLINE function @name_inline as compiled for this CPU. */
+#define FOR_EACH_CPU(type, name, parameters, arguments) \
+	DEFINE_FOR_EACH_CPU(type, name, parameters, arguments, return )
+#define FOR_EACH_CPU_VOID(name, parameters, arguments) \
+	DEFINE_FOR_EACH_CPU(void, name, parameters, arguments, )
 
 #endif

@@ -1,5 +1,6 @@
 #include "base/pool.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -10,9 +11,13 @@ struct pool {
 	pthread_cond_t queued, finished;
 	TAILQ_HEAD(, task) queue;
 	unsigned int threads, started;
+	atomic_uint waiters; /* for a task to end */
 	bool stopping;
 	pthread_t workers[];
 };
+
+/* Of a worker. */
+static _Thread_local const struct pool *employer;
 
 struct pool *pool_create(unsigned int threads)
 {
@@ -63,6 +68,7 @@ static void run_task(struct pool *pool, struct task *task)
 static void *serve(void *arg)
 {
 	struct pool *pool = arg;
+	employer = pool;
 	SCOPED_LOCK(&pool->mutex);
 	while (!pool->stopping) {
 		if (TAILQ_EMPTY(&pool->queue))
@@ -93,13 +99,27 @@ void pool_submit(struct pool *pool, struct task *task)
 	pthread_cond_signal(&pool->queued);
 }
 
-void pool_join(struct pool *pool, struct task *task)
+/* With the pool locked. */
+static void finish(struct pool *pool, struct task *task)
 {
-	SCOPED_LOCK(&pool->mutex);
+	pool->waiters++;
 	if (task->state == TASK_QUEUED)
 		run_task(pool, task);
 	while (task->state != TASK_IDLE)
 		pthread_cond_wait(&pool->finished, &pool->mutex);
+	pool->waiters--;
+}
+
+void pool_join(struct pool *pool, struct task *task)
+{
+	SCOPED_LOCK(&pool->mutex);
+	finish(pool, task);
+}
+
+void pool_give_way(void)
+{
+	if (employer && !employer->waiters)
+		sched_yield();
 }
 
 static void dequeue(struct pool *pool, struct task *task)
@@ -114,8 +134,7 @@ void pool_cancel(struct pool *pool, struct task *task)
 {
 	SCOPED_LOCK(&pool->mutex);
 	dequeue(pool, task);
-	while (task->state != TASK_IDLE)
-		pthread_cond_wait(&pool->finished, &pool->mutex);
+	finish(pool, task);
 }
 
 struct loop {

@@ -31,6 +31,12 @@ void pool_join(struct pool *pool, struct task *task);
 void pool_cancel(struct pool *pool, struct task *task);
 
 /*
+ * For a task that is done ahead of need to call now and then. A worker lets other threads have its
+ * CPU, unless someone waits for the pool. A lower priority could not be taken back in that case.
+ */
+void pool_give_way(void);
+
+/*
  * Calls @work for each index below @count, on the caller and the workers. Stops early at the first
  * error, and when the caller is interrupted, which @work sees through interrupt_check().
  */

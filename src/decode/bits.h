@@ -44,6 +44,14 @@ static inline uint64_t extract(const struct extractor *extractor, const uint8_t 
 	return extract_ordered(extractor, start, unlikely(extractor->big_endian));
 }
 
+/* Right only for a little-endian field that starts on a byte, as nearly all do. */
+static inline uint64_t extract_unshifted(const struct extractor *extractor, const uint8_t *start)
+{
+	uint64_t word;
+	memcpy(&word, start + extractor->byte, sizeof(word));
+	return le64toh(word) & extractor->mask;
+}
+
 /* The bit that sign-extends a fixed-length field through (value ^ bit) - bit; 0 if unsigned. */
 static inline uint64_t sign_bit(const struct field_class *class)
 {

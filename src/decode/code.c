@@ -51,8 +51,6 @@ static struct stream_code *compile_stream(struct trace_code *trace,
 	if (count && class->events[count - 1]->id < 8 * count + DENSE_IDS)
 		code->dense_count = class->events[count - 1]->id + 1;
 	code->events = ARENA_NEW(arena, struct event_code, code->dense_count);
-	for (size_t id = 0; id < code->dense_count; id++)
-		atomic_init(&code->events[id].flat_bytes, NOT_FLAT);
 	if (!code->dense_count)
 		code->sparse = ARENA_NEW(arena, struct event_code, count);
 	for (size_t i = 0; i < count; i++) {
@@ -88,10 +86,6 @@ static NOINLINE void compile_event(const struct stream_code *stream, struct even
 	code->slot_count = class->slot_count;
 	const struct op *plain = program_plain_run(&code->body);
 	code->plain = plain && plain->run.bits % 8 == 0 ? plain : NULL;
-	/* An event of no bytes is an error, which the quick loop would not notice. */
-	if (code->plain && plain->alignment <= 8 &&
-	    (plain->run.bits || stream->event_header.least_bits))
-		code->flat_bytes = plain->run.bits / 8;
 	code->compiled = true;
 }
 

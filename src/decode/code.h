@@ -7,16 +7,11 @@
 #include "decode/header.h"
 #include "model/model.h"
 
-/* No event is this long, so adding it fails the bounds check that is made anyway. */
-#define NOT_FLAT (UINT64_C(1) << 60)
-
 struct event_code {
-	/* Of a body that is compiled, @plain, and needs no padding; else NOT_FLAT. */
-	_Atomic uint64_t flat_bytes;
 	uint32_t index; /* the class's */
 	const struct event_class *class; /* NULL in a gap between ids */
 
-	/* The rest is valid once this is set, or @flat_bytes is. */
+	/* The rest is valid once this is set. */
 	atomic_bool compiled;
 	uint32_t slot_count;
 	/* The body's only operation, if that is a run of whole bytes with no effect on others. */

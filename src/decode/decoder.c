@@ -220,7 +220,8 @@ static ALWAYS_INLINE enum fault do_array(struct decoder *decoder, const struct o
 		slot = decoder->values->slots.count;
 		vector_reserve(&decoder->values->slots, count * element->slot_count);
 		decoder->values->slots.count += count * element->slot_count;
-		store(decoder, frame, op, (struct value){ slot, count }, keep);
+		store(decoder, frame, op,
+		      (struct value){ slot - decoder->values->outermost, count }, keep);
 	}
 	/* Most arrays are of numbers with no padding between them, and were all checked at once. */
 	const struct op *plain = program_plain_run(op->parts);
@@ -355,13 +356,14 @@ static enum fault skip_ops(struct decoder *decoder, const struct program *progra
 	return do_ops(decoder, program, 0, false);
 }
 
-enum fault decoder_decode(struct decoder *decoder, const struct program *program,
+enum fault decoder_append(struct decoder *decoder, const struct program *program,
 			  uint32_t slot_count)
 {
-	decoder->values->slots.count = 0;
-	vector_reserve(&decoder->values->slots, slot_count + 1);
-	decoder->values->slots.count = slot_count;
-	return decode_ops(decoder, program, 0);
+	struct values *values = decoder->values;
+	values->outermost = values->slots.count;
+	vector_reserve(&values->slots, slot_count + 1);
+	values->slots.count += slot_count;
+	return decode_ops(decoder, program, values->outermost);
 }
 
 enum fault decoder_skip(struct decoder *decoder, const struct program *program)

@@ -61,9 +61,17 @@ struct decoder {
 	wide_int culprit;
 };
 
-/* Decodes into a fresh outermost frame of @slot_count slots. */
-enum fault decoder_decode(struct decoder *decoder, const struct program *program,
+/* Decodes into a new outermost frame of @slot_count slots, after the values there are. */
+enum fault decoder_append(struct decoder *decoder, const struct program *program,
 			  uint32_t slot_count);
+
+/* Likewise, in their place. */
+static inline enum fault decoder_decode(struct decoder *decoder, const struct program *program,
+					uint32_t slot_count)
+{
+	decoder->values->slots.count = 0;
+	return decoder_append(decoder, program, slot_count);
+}
 
 /* Moves past the fields, reading only lengths, selectors and roles. */
 enum fault decoder_skip(struct decoder *decoder, const struct program *program);
@@ -74,6 +82,11 @@ void decoder_describe(const struct decoder *decoder, enum fault fault, struct bu
 static inline const uint8_t *decoder_byte(const struct decoder *decoder, uint64_t bit)
 {
 	return (const uint8_t *)(decoder->origin + bit / 8);
+}
+
+static inline uint64_t decoder_bit_of(const struct decoder *decoder, const uint8_t *byte)
+{
+	return ((uintptr_t)byte - decoder->origin) * 8;
 }
 
 static inline bool decoder_saw(const struct decoder *decoder, enum role role)
@@ -93,7 +106,15 @@ static inline uint64_t clock_advance(uint64_t clock, uint64_t stamp, uint64_t ma
 	return clock + ((stamp - clock) & mask);
 }
 
-/* These three are for a simple run that starts at @start. */
+/* If extract_unshifted() gives less than this, that is the field's value. */
+static inline uint64_t load_unshifted_below(const struct load *load)
+{
+	if (load->extractor.big_endian || load->extractor.shift)
+		return 0;
+	return load->sign ? load->sign : UINT64_MAX;
+}
+
+/* These are for a simple run that starts at @start. */
 
 static ALWAYS_INLINE uint64_t load_number(const struct load *load, const uint8_t *start)
 {
@@ -103,6 +124,12 @@ static ALWAYS_INLINE uint64_t load_number(const struct load *load, const uint8_t
 static ALWAYS_INLINE struct value load_slice(const struct load *load, const uint8_t *start)
 {
 	return (struct value){ (uintptr_t)(start + load->extractor.byte), load->size };
+}
+
+static inline struct value load_value(const struct load *load, const uint8_t *start)
+{
+	return field_is_fixed(load->class) ? (struct value){ load_number(load, start) }
+					   : load_slice(load, start);
 }
 
 static inline void run_load(const struct run *run, const uint8_t *start, struct value *frame)

@@ -4,6 +4,7 @@
 
 struct builder {
 	struct quick_header *header;
+	bool big_endian;
 	size_t choice; /* of the variant, for this form */
 	struct header_form form;
 	uint64_t bits;
@@ -14,7 +15,7 @@ static bool add_load(struct builder *builder, const struct load *load)
 {
 	struct field_class ordered = *load->class;
 	const struct field_class *class = &ordered;
-	ordered.big_endian = builder->header->big_endian;
+	ordered.big_endian = builder->big_endian;
 	struct extractor extractor;
 	if (!field_is_fixed(class) || class->is_signed ||
 	    !extractor_init(&extractor, class, builder->bits + load->offset))
@@ -31,7 +32,7 @@ static bool add_load(struct builder *builder, const struct load *load)
 	/* Only the one field that all forms share is saved for later. */
 	if (builder->has_selector || builder->has_variant)
 		return false;
-	builder->header->selector = extractor;
+	builder->header->layout.selector = extractor;
 	builder->header->selector_register = class->saved_in;
 	return builder->has_selector = true;
 }
@@ -81,6 +82,32 @@ static unsigned int byte_orders(const struct field_class *class)
 	return orders;
 }
 
+static bool same_bits(const struct extractor *a, const struct extractor *b)
+{
+	return a->mask == b->mask && a->byte == b->byte && a->shift == b->shift;
+}
+
+static bool same_form(const struct header_form *a, const struct header_form *b)
+{
+	return a->selector_low == b->selector_low && a->selector_span == b->selector_span &&
+	       same_bits(&a->id, &b->id) && same_bits(&a->stamp, &b->stamp) && a->bytes == b->bytes;
+}
+
+static bool same_layout(const struct header_layout *a, const struct header_layout *b)
+{
+	return same_bits(&a->selector, &b->selector) && same_form(&a->forms[0], &b->forms[0]) &&
+	       same_form(&a->forms[1], &b->forms[1]);
+}
+
+static enum header_kind little_endian_kind(const struct header_layout *layout)
+{
+	if (layout->forms[0].alignment > 1 || layout->forms[1].alignment > 1)
+		return HEADER_PADDED;
+	if (same_layout(layout, &few_ids_layout))
+		return HEADER_FEW_IDS;
+	return same_layout(layout, &many_ids_layout) ? HEADER_MANY_IDS : HEADER_PACKED;
+}
+
 struct quick_header quick_header_compile(const struct program *program,
 					 const struct field_class *class)
 {
@@ -88,23 +115,24 @@ struct quick_header quick_header_compile(const struct program *program,
 	unsigned int orders = class ? byte_orders(class) : 0;
 	if (orders == 3)
 		return header;
-	header.big_endian = orders == 2;
+	bool big_endian = orders == 2;
+	struct header_form *forms = header.layout.forms;
 	for (size_t choice = 0;
 	     choice < MOST_CHOICES_TRIED && header.form_count < MOST_HEADER_FORMS; choice++) {
-		struct builder builder = { &header,
-					   choice,
-					   { .selector_span = UINT64_MAX, .alignment = 1 } };
+		struct builder builder = {
+			&header, big_endian, choice, { .selector_span = UINT64_MAX, .alignment = 1 }
+		};
 		if (add_program(&builder, program) && builder.bits % 8 == 0) {
 			builder.form.bytes = (uint32_t)(builder.bits / 8);
 			header.longest =
 				MAX(header.longest, header.alignment - 1 + builder.form.bytes);
-			header.padded |= builder.form.alignment > 1;
-			header.forms[header.form_count++] = builder.form;
+			forms[header.form_count++] = builder.form;
 		}
 		if (!builder.has_variant)
 			break;
 	}
 	if (header.form_count == 1)
-		header.forms[1] = header.forms[0];
+		forms[1] = forms[0];
+	header.kind = big_endian ? HEADER_BIG_ENDIAN : little_endian_kind(&header.layout);
 	return header;
 }

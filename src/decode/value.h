@@ -18,9 +18,10 @@ struct value {
 	uint64_t size;
 };
 
-/* The outermost frame starts at slot 0, and the frames of array elements follow it. */
+/* An outermost frame is followed by those of its array elements, whose slots count from it. */
 struct values {
 	VECTOR(struct value) slots;
+	size_t outermost; /* where the latest starts */
 };
 
 /* Readable for BUFFER_SLACK bytes past its end. */

@@ -157,6 +157,17 @@ const struct line *catalog_compose_line(struct catalog *catalog, struct entry *e
 	return entry->lines[layout];
 }
 
+/* Unlike a gauge's fixed lengths, this takes in labels and the names in optionals and variants. */
+static uint64_t body_weight(const struct event_class *event)
+{
+	const struct field_class *scopes[] = { event->stream->common_context,
+					       event->specific_context, event->payload };
+	uint64_t weight = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(scopes); i++)
+		weight += scopes[i] ? scopes[i]->weight : 0;
+	return weight;
+}
+
 const struct gauges *catalog_compile_gauges(struct catalog *catalog, struct entry *entry)
 {
 	SCOPED_LOCK(&catalog->mutex);
@@ -175,6 +186,7 @@ const struct gauges *catalog_compile_gauges(struct catalog *catalog, struct entr
 	*gauges = (struct gauges){ gauge_compile(arena, packets), gauge_compile(arena, bodies) };
 	for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++)
 		gauges->event.fixed[layout] += heads[layout];
+	gauges->volume = MAX(gauges->event.fixed[LAYOUT_JSONL], body_weight(entry->event));
 	entry->gauges = gauges;
 	return gauges;
 }

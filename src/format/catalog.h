@@ -23,6 +23,7 @@ struct table {
 /* A class's lines and its packet's part of them, without what depends on the mount. */
 struct gauges {
 	struct gauge packet, event;
+	uint64_t volume; /* roughly how long the event's part is, whatever its values are */
 };
 
 struct entry {

@@ -33,7 +33,9 @@ static struct step *put(struct composer *composer, enum action action,
 	struct load field = { .slot = class ? class->slot : 0, .class = class };
 	if (class && composer->loads)
 		field = *composer->loads[class->slot];
-	vector_push(&composer->steps, (struct step){ before, action, composer->style, field });
+	uint64_t below = action == PUT_DECIMAL ? load_unshifted_below(&field) : 0;
+	vector_push(&composer->steps,
+		    (struct step){ before, action, composer->style, field, below });
 	return vector_last(&composer->steps);
 }
 

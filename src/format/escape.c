@@ -75,7 +75,7 @@ void escape_bytes(struct buffer *out, enum style style, const uint8_t *text, siz
 	}
 	if (quoted)
 		*at++ = '"';
-	out->length = (size_t)(at - out->data);
+	buffer_end_at(out, at);
 }
 
 void escape_string(struct buffer *out, enum style style, const char *text)

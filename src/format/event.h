@@ -8,8 +8,8 @@ struct event {
 	uint32_t class; /* in the catalog */
 	int64_t time; /* or TIME_NONE */
 	/*
-	 * Most bodies are one plain run. Formats take the common values straight from its @bytes,
-	 * and the slots are loaded only if someone asks: use event_slots(). Else @bytes is NULL.
+	 * Most bodies are one plain run. Formats take the values straight from its @bytes, and the
+	 * slots are loaded only if someone asks: use event_slots(). Else @bytes is NULL.
 	 */
 	const uint8_t *bytes;
 	const struct run *unloaded;
@@ -28,18 +28,54 @@ static inline const struct value *event_slots(struct event *event)
 	return event->slots;
 }
 
+/* An event of a batch. */
+struct spot {
+	int64_t time;
+	const uint8_t *bytes; /* as an event's */
+	union {
+		const struct run *run; /* with @bytes */
+		struct {
+			uint32_t slot; /* where its values are, among the batch's */
+			uint32_t weight; /* of its arrays */
+		};
+	};
+	uint32_t class;
+	/* For the walker: its length and place, and the clock before it. */
+	uint32_t size;
+	const uint8_t *start;
+	uint64_t clock;
+};
+
+/* Enough for several events of each busy class of a kernel, within the first-level cache. */
+enum { BATCH_SIZE = 512 };
+
+/* Events that follow one another in a packet, and whose time does not run backwards. */
+struct batch {
+	const struct spot *first, *end;
+	const struct value *slots;
+};
+
+/* Ends @batch at the first @spot for which @condition fails, as it must for all that follow. */
+#define BATCH_KEEP_WHILE(batch, spot, condition) \
+	do { \
+		const struct spot *spot = (batch)->end; \
+		if (spot != (batch)->first && (spot--, !(condition))) \
+			(batch)->end = (batch)->first + \
+				       PARTITION_POINT(i_, 0, (size_t)(spot - (batch)->first), \
+						       (spot = (batch)->first + i_, (condition))); \
+	} while (0)
+
 /* Where the values are that a template or gauge reads. */
 struct supply {
 	const struct value *slots, *frame;
-	/* If @direct, a constant wherever this is inlined, these two stand in for them. */
+	/* If @direct, a constant wherever this is inlined, the bytes stand in for them. */
 	bool direct;
-	struct event *event;
 	const uint8_t *bytes;
 };
 
-static ALWAYS_INLINE struct supply supply_of_bytes(struct event *event)
+static ALWAYS_INLINE struct supply supply_of_bytes(const uint8_t *bytes)
 {
-	return (struct supply){ .direct = true, .event = event, .bytes = event->bytes };
+	return (struct supply){ .direct = true, .bytes = bytes };
 }
 
 static ALWAYS_INLINE struct supply supply_of_slots(const struct value *slots)
@@ -57,12 +93,17 @@ static ALWAYS_INLINE struct value supply_slice(struct supply supply, const struc
 	return supply.direct ? load_slice(load, supply.bytes) : supply.frame[load->slot];
 }
 
-/* The same values, in slots. */
-static ALWAYS_INLINE struct supply supply_loaded(struct supply supply)
+/* One value of any class; and for its parts, which a plain body never has, the slots. */
+struct datum {
+	struct value value;
+	const struct value *slots, *frame;
+};
+
+static ALWAYS_INLINE struct datum supply_datum(struct supply supply, const struct load *load)
 {
-	if (supply.direct)
-		supply.slots = supply.frame = event_slots(supply.event);
-	return (struct supply){ supply.slots, supply.frame };
+	return (struct datum){ supply.direct ? load_value(load, supply.bytes)
+					     : supply.frame[load->slot],
+			       supply.slots, supply.frame };
 }
 
 #endif

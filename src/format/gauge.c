@@ -49,11 +49,13 @@ static void add_shared_probe(struct builder *builder, struct probe probe)
 	const struct step *text = probe.steps[LAYOUT_TXT], *json = probe.steps[LAYOUT_JSONL];
 	switch (text->action) {
 	case PUT_DECIMAL:
-		vector_push(&builder->numbers, (struct number_probe){ probe.field, json->sign });
+		vector_push(
+			&builder->numbers,
+			(struct number_probe){ probe.field, json->unshifted_below, json->sign });
 		return;
 	case PUT_HEX:
 		vector_push(&builder->hex_numbers,
-			    (struct number_probe){ probe.field, json->sign, text->mask });
+			    (struct number_probe){ probe.field, 0, json->sign, text->mask });
 		return;
 	case PUT_STRING:
 		probe.kind = PROBE_STRING;
@@ -189,23 +191,21 @@ static void probe_array(const struct probe *probe, const struct value *slots,
 			  scratch);
 }
 
-static void probe_by_rendering(const struct probe *probe, const struct value *slots,
-			       const struct value *frame, struct lengths *sum,
-			       struct buffer *scratch)
+static void probe_by_rendering(const struct probe *probe, const struct datum *datum,
+			       struct lengths *sum, struct buffer *scratch)
 {
 	for (int layout = 0; layout < LAYOUT_COUNT; layout++) {
 		scratch->length = 0;
 		if (probe->steps[layout])
-			step_render(probe->steps[layout], slots, frame, scratch);
+			step_render(probe->steps[layout], datum, scratch);
 		sum->own[layout] += scratch->length;
 	}
 }
 
-static bool probe_without_rendering(const struct probe *probe, const struct value *slots,
-				    const struct value *frame, struct lengths *sum,
-				    struct buffer *scratch)
+static bool probe_without_rendering(const struct probe *probe, const struct datum *datum,
+				    struct lengths *sum, struct buffer *scratch)
 {
-	const struct value *value = &frame[probe->field.slot];
+	const struct value *value = &datum->value;
 	switch (probe->kind) {
 	case PROBE_STRING:
 		return probe_empty_string(probe, value, sum);
@@ -214,21 +214,21 @@ static bool probe_without_rendering(const struct probe *probe, const struct valu
 	case PROBE_LABELS:
 		return probe_labels(probe, value->number, sum);
 	case PROBE_ARRAY:
-		probe_array(probe, slots, value, sum, scratch);
+		probe_array(probe, datum->slots, value, sum, scratch);
 		return true;
 	case PROBE_CHOICE:
 		add_fixed(&probe->parts[value->number], 1, sum);
-		gauge_run(&probe->parts[value->number], (struct supply){ slots, frame }, sum,
-			  scratch);
+		gauge_run(&probe->parts[value->number],
+			  (struct supply){ datum->slots, datum->frame }, sum, scratch);
 		return true;
 	default:
 		return false;
 	}
 }
 
-void probe_run(const struct probe *probe, const struct value *slots, const struct value *frame,
-	       struct lengths *sum, struct buffer *scratch)
+void probe_run(const struct probe *probe, const struct datum *datum, struct lengths *sum,
+	       struct buffer *scratch)
 {
-	if (!probe_without_rendering(probe, slots, frame, sum, scratch))
-		probe_by_rendering(probe, slots, frame, sum, scratch);
+	if (!probe_without_rendering(probe, datum, sum, scratch))
+		probe_by_rendering(probe, datum, sum, scratch);
 }

@@ -22,6 +22,7 @@ struct lengths {
 
 struct number_probe {
 	struct load field;
+	uint64_t unshifted_below; /* see load_unshifted_below() */
 	uint64_t sign;
 	uint64_t hex_mask; /* if text shows it in hex */
 };
@@ -52,9 +53,45 @@ struct probe {
 /* The templates must outlive the gauge. */
 struct gauge gauge_compile(struct arena *arena, const struct template templates[LAYOUT_COUNT]);
 
-/* For gauge_run(). */
-void probe_run(const struct probe *probe, const struct value *slots, const struct value *frame,
-	       struct lengths *sum, struct buffer *scratch);
+/* For the functions below. */
+void probe_run(const struct probe *probe, const struct datum *datum, struct lengths *sum,
+	       struct buffer *scratch);
+
+static ALWAYS_INLINE uint64_t measure_decimal(const struct number_probe *number,
+					      struct supply supply)
+{
+	if (supply.direct) {
+		uint64_t word = extract_unshifted(&number->field.extractor, supply.bytes);
+		if (likely(word < number->unshifted_below))
+			return decimal_length(word);
+	}
+	return signed_length(supply_number(supply, &number->field), number->sign);
+}
+
+/* Like measure_decimal(), these return the length that all layouts share; any rest goes to @sum. */
+
+static ALWAYS_INLINE uint64_t measure_hex(const struct number_probe *number, struct supply supply,
+					  struct lengths *sum)
+{
+	uint64_t value = supply_number(supply, &number->field);
+	uint64_t length = signed_length(value, number->sign);
+	sum->own[LAYOUT_TXT] += hex_length(value & number->hex_mask) - length;
+	return length;
+}
+
+static ALWAYS_INLINE uint64_t measure_other(const struct probe *probe, struct supply supply,
+					    struct lengths *sum, struct buffer *scratch)
+{
+	struct value value = supply_slice(supply, &probe->field);
+	size_t length;
+	if (probe->kind == PROBE_STRING &&
+	    string_is_plain(value_bytes(&value), value.size, &length) &&
+	    likely(length && !starts_formula(*value_bytes(&value))))
+		return length;
+	struct datum datum = supply_datum(supply, &probe->field);
+	probe_run(probe, &datum, sum, scratch);
+	return 0;
+}
 
 /* Adds the lengths of the values to @sum; gauge->fixed is left to the caller. */
 static ALWAYS_INLINE void gauge_run(const struct gauge *gauge, struct supply supply,
@@ -63,35 +100,43 @@ static ALWAYS_INLINE void gauge_run(const struct gauge *gauge, struct supply sup
 	uint64_t shared = 0;
 	const struct number_probe *number = gauge->numbers;
 	for (; number != gauge->hex_numbers; number++)
-		shared += signed_length(supply_number(supply, &number->field), number->sign);
-	for (; number != gauge->numbers_end; number++) {
-		uint64_t value = supply_number(supply, &number->field),
-			 length = signed_length(value, number->sign);
-		shared += length;
-		sum->own[LAYOUT_TXT] += hex_length(value & number->hex_mask) - length;
-	}
-	for (const struct probe *probe = gauge->probes; probe != gauge->probes_end; probe++) {
-		struct value value = supply_slice(supply, &probe->field);
-		size_t length;
-		if (probe->kind == PROBE_STRING &&
-		    string_is_plain(value_bytes(&value), value.size, &length) &&
-		    likely(length && !starts_formula(*value_bytes(&value)))) {
-			shared += length;
-		} else {
-			struct supply loaded = supply_loaded(supply);
-			probe_run(probe, loaded.slots, loaded.frame, sum, scratch);
-		}
-	}
+		shared += measure_decimal(number, supply);
+	for (; number != gauge->numbers_end; number++)
+		shared += measure_hex(number, supply, sum);
+	for (const struct probe *probe = gauge->probes; probe != gauge->probes_end; probe++)
+		shared += measure_other(probe, supply, sum, scratch);
 	sum->shared += shared;
 }
 
-static ALWAYS_INLINE void gauge_run_event(const struct gauge *gauge, struct event *event,
+static ALWAYS_INLINE void gauge_run_event(const struct gauge *gauge, const struct event *event,
 					  struct lengths *sum, struct buffer *scratch)
 {
 	if (likely(event->bytes))
-		gauge_run(gauge, supply_of_bytes(event), sum, scratch);
+		gauge_run(gauge, supply_of_bytes(event->bytes), sum, scratch);
 	else
 		gauge_run(gauge, supply_of_slots(event->slots), sum, scratch);
+}
+
+/* For @count plain bodies, a field at a time: tight loops, and branches that keep going one way. */
+static ALWAYS_INLINE void gauge_run_many(const struct gauge *gauge, const uint8_t *const *bodies,
+					 size_t count, struct lengths *sum, struct buffer *scratch)
+{
+	uint64_t shared = 0;
+	const struct number_probe *number = gauge->numbers;
+	for (; number != gauge->hex_numbers; number++) {
+#pragma GCC unroll 4
+		for (size_t i = 0; i < count; i++)
+			shared += measure_decimal(number, supply_of_bytes(bodies[i]));
+	}
+	for (; number != gauge->numbers_end; number++) {
+		for (size_t i = 0; i < count; i++)
+			shared += measure_hex(number, supply_of_bytes(bodies[i]), sum);
+	}
+	for (const struct probe *probe = gauge->probes; probe != gauge->probes_end; probe++) {
+		for (size_t i = 0; i < count; i++)
+			shared += measure_other(probe, supply_of_bytes(bodies[i]), sum, scratch);
+	}
+	sum->shared += shared;
 }
 
 #endif

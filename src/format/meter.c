@@ -1,5 +1,7 @@
 #include "format/meter.h"
 
+#include "base/cpu.h"
+
 void meter_init(struct meter *meter, struct catalog *catalog, uint32_t first_class,
 		size_t class_count, int64_t origin)
 {
@@ -21,20 +23,26 @@ void meter_deinit(struct meter *meter)
 /* Whatever is the same for all of a class's events in a packet is only multiplied here. */
 struct tally_sheet *meter_read(struct meter *meter)
 {
+	/* What each line has: the packet's part, and a stamp without its digits. */
+	uint64_t common[LAYOUT_COUNT];
+	for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++)
+		common[layout] = meter->packet.shared + meter->packet.own[layout] +
+				 stamp_fixed_length(layout, meter->has_clock);
 	for (; meter->dials.count > 1; meter->dials.count--) {
 		const struct dial *dial = vector_last(&meter->dials);
-		struct tally tally = { dial->class, dial->count };
-		for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++) {
-			uint64_t each = dial->gauge.fixed[layout] + meter->packet.shared +
-					meter->packet.own[layout];
-			tally.bytes[layout] = dial->count * each + dial->lengths.shared +
-					      dial->lengths.own[layout] +
-					      stamps_length(layout, meter->has_clock, dial->count,
-							    dial->stamp_digits);
-		}
-		tally_sheet_add(&meter->sheet, &tally);
 		meter->dial_of[dial->class] = 0;
+		/* A batch may have stopped before its first event. */
+		if (!dial->count)
+			continue;
+		struct tally tally = { dial->class, dial->count };
+		for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++)
+			tally.bytes[layout] =
+				dial->count * (dial->gauge->fixed[layout] + common[layout]) +
+				dial->lengths.shared + dial->lengths.own[layout] +
+				(layout == LAYOUT_TXT ? 0 : dial->stamp_digits);
+		tally_sheet_add(&meter->sheet, &tally);
 	}
+	meter->most_volume = 0;
 	return &meter->sheet;
 }
 
@@ -53,24 +61,100 @@ void meter_start_packet(struct meter *meter, const struct event *event)
 	gauge_run(gauge, supply_of_slots(event->packet_slots), &meter->packet, &meter->scratch);
 }
 
-/* Unlike a gauge's fixed lengths, this takes in labels and the names in optionals and variants. */
-static uint64_t body_weight(const struct event_class *event)
-{
-	const struct field_class *scopes[] = { event->stream->common_context,
-					       event->specific_context, event->payload };
-	uint64_t weight = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(scopes); i++)
-		weight += scopes[i] ? scopes[i]->weight : 0;
-	return weight;
-}
-
 uint32_t meter_add_dial(struct meter *meter, uint32_t class)
 {
-	const struct gauge *gauge = &gauges_of(meter, class)->event;
-	uint64_t weight = body_weight(meter->catalog->entries[class].event);
-	uint64_t volume = MAX(gauge->fixed[LAYOUT_JSONL], weight) + meter->packet.shared +
-			  meter->packet.own[LAYOUT_JSONL];
-	class -= meter->first_class;
-	vector_push(&meter->dials, (struct dial){ *gauge, volume, .class = class });
-	return meter->dial_of[class] = (uint32_t)meter->dials.count - 1;
+	const struct gauges *gauges = gauges_of(meter, class);
+	vector_reserve(&meter->dials, 1);
+	struct dial *dial = &meter->dials.items[meter->dials.count];
+	memset(dial, 0, offsetof(struct dial, waiting));
+	dial->gauge = &gauges->event;
+	dial->volume = gauges->volume + meter->packet.shared + meter->packet.own[LAYOUT_JSONL];
+	dial->class = class - meter->first_class;
+	meter->most_volume = MAX(meter->most_volume, dial->volume);
+	return meter->dial_of[dial->class] = (uint32_t)meter->dials.count++;
+}
+
+/* What the events of a batch have in common, and what they add up to. */
+struct intake {
+	unsigned int digits; /* of each stamp */
+	uint64_t allowance; /* the most volume that each may have */
+	uint64_t volume;
+};
+
+static ALWAYS_INLINE void count_events(struct dial *dial, uint64_t count, struct intake *intake)
+{
+	dial->count += count;
+	dial->stamp_digits += count * intake->digits;
+	intake->volume += count * dial->volume;
+}
+
+static ALWAYS_INLINE void measure_waiting_inline(struct meter *meter, struct dial *dial,
+						 struct intake *intake)
+{
+	count_events(dial, dial->waiting_count, intake);
+	gauge_run_many(dial->gauge, dial->waiting, dial->waiting_count, &dial->lengths,
+		       &meter->scratch);
+	dial->waiting_count = 0;
+}
+
+FOR_EACH_CPU_VOID(measure_waiting, (struct meter * meter, struct dial *dial, struct intake *intake),
+		  (meter, dial, intake))
+
+static ALWAYS_INLINE void measure_decoded_inline(struct meter *meter, struct dial *dial,
+						 const struct value *slots)
+{
+	gauge_run(dial->gauge, supply_of_slots(slots), &dial->lengths, &meter->scratch);
+}
+
+FOR_EACH_CPU_VOID(measure_decoded,
+		  (struct meter * meter, struct dial *dial, const struct value *slots),
+		  (meter, dial, slots))
+
+/* Leaves plain bodies waiting at their dials. Returns the first spot that is past the allowance. */
+static const struct spot *deal_spots(struct meter *meter, struct batch batch, struct intake *intake)
+{
+	const uint32_t *dial_of = meter->dial_of, first_class = meter->first_class;
+	const struct spot *spot = batch.first;
+	for (; spot != batch.end; spot++) {
+		uint32_t index = dial_of[spot->class - first_class];
+		if (unlikely(!index)) {
+			index = meter_add_dial(meter, spot->class);
+			if (meter->most_volume > intake->allowance)
+				break;
+		}
+		struct dial *dial = &meter->dials.items[index];
+		if (likely(spot->bytes)) {
+			dial->waiting[dial->waiting_count++] = spot->bytes;
+			if (unlikely(dial->waiting_count == MOST_WAITING))
+				measure_waiting(meter, dial, intake);
+		} else if (dial->volume + spot->weight <= intake->allowance) {
+			intake->volume += spot->weight;
+			count_events(dial, 1, intake);
+			measure_decoded(meter, dial, batch.slots + spot->slot);
+		} else {
+			break;
+		}
+	}
+	return spot;
+}
+
+const struct spot *meter_add_batch(struct meter *meter, struct batch batch, uint64_t *volume,
+				   uint64_t limit)
+{
+	/* With fewer events than dials, too few would wait together. */
+	if ((size_t)(batch.end - batch.first) < meter->dials.count || *volume >= limit)
+		return batch.first;
+	struct intake intake = { stamp_digits_of(&meter->digits, batch.first->time) };
+	const struct stamp_digits *digits = &meter->digits;
+	BATCH_KEEP_WHILE(&batch, spot, (uint64_t)spot->time - digits->start < digits->span);
+	intake.allowance = (limit - *volume - 1) / (uint64_t)(batch.end - batch.first);
+	if (meter->most_volume > intake.allowance)
+		return batch.first;
+	const struct spot *end = deal_spots(meter, batch, &intake);
+	vector_for_each(dial, &meter->dials) {
+		if (dial->waiting_count)
+			measure_waiting(meter, dial, &intake);
+	}
+	*volume += intake.volume;
+	return end;
 }

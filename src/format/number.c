@@ -27,26 +27,25 @@ const uint64_t powers_of_ten[20] = {
 #define TEN_TO(n) ((n) & 1 ? 10u : 1u) * ((n) & 2 ? 100u : 1u) * ((n) & 4 ? 10000u : 1u) * \
 	((n) & 8 ? UINT64_C(100000000) : 1u) * ((n) & 16 ? UINT64_C(10000000000000000) : 1u)
 /* 1233 / 4096 is log10(2). */
-#define DIGITS(width) ((width) ? (((width) - 1) * 1233 >> 12) + 1 : 1)
-#define WIDTH(w) { TEN_TO(DIGITS(w)) - 1, DIGITS(w) }
-#define WIDTHS_4(w) WIDTH(w), WIDTH((w) + 1), WIDTH((w) + 2), WIDTH((w) + 3)
-#define WIDTHS_16(w) WIDTHS_4(w), WIDTHS_4((w) + 4), WIDTHS_4((w) + 8), WIDTHS_4((w) + 12)
+#define DIGITS(zeros) (((63 - (zeros)) * 1233 >> 12) + 1)
+#define LAST_SHORT(zeros) (TEN_TO(DIGITS(zeros)) - 1)
+#define EACH_4(f, n) f(n), f((n) + 1), f((n) + 2), f((n) + 3)
+#define EACH_16(f, n) EACH_4(f, n), EACH_4(f, (n) + 4), EACH_4(f, (n) + 8), EACH_4(f, (n) + 12)
+#define EACH_64(f) EACH_16(f, 0), EACH_16(f, 16), EACH_16(f, 32), EACH_16(f, 48)
 
-const struct decimal_width decimal_widths[65] = {
-	WIDTHS_16(0), WIDTHS_16(16), WIDTHS_16(32), WIDTHS_16(48), WIDTH(64)
-};
+const struct decimal_widths decimal_widths = { { EACH_64(LAST_SHORT) }, { EACH_64(DIGITS) } };
 
-#define TRIPLE(n) { '0' + (n) / 100, '0' + (n) / 10 % 10, '0' + (n) % 10, ((n) < 100) + ((n) < 10) }
-#define TRIPLE_10(n) TRIPLE(n), TRIPLE((n) + 1), TRIPLE((n) + 2), TRIPLE((n) + 3), TRIPLE((n) + 4), \
-	TRIPLE((n) + 5), TRIPLE((n) + 6), TRIPLE((n) + 7), TRIPLE((n) + 8), TRIPLE((n) + 9)
-#define TRIPLE_50(n) TRIPLE_10(n), TRIPLE_10((n) + 10), TRIPLE_10((n) + 20), TRIPLE_10((n) + 30), \
-	TRIPLE_10((n) + 40)
-#define TRIPLE_250(n) TRIPLE_50(n), TRIPLE_50((n) + 50), TRIPLE_50((n) + 100), TRIPLE_50((n) + 150), \
-	TRIPLE_50((n) + 200)
+#define PADDED(n) { { '0' + (n) / 100, '0' + (n) / 10 % 10, '0' + (n) % 10 }, 3 }
+#define BARE(n) { { '0' + ((n) < 10 ? (n) : (n) < 100 ? (n) / 10 : (n) / 100), \
+	'0' + ((n) < 100 ? (n) : (n) / 10) % 10, '0' + (n) % 10 }, 1 + ((n) >= 10) + ((n) >= 100) }
+#define EACH_10(f, n) EACH_4(f, n), EACH_4(f, (n) + 4), f((n) + 8), f((n) + 9)
+#define EACH_50(f, n) EACH_10(f, n), EACH_10(f, (n) + 10), EACH_10(f, (n) + 20), \
+	EACH_10(f, (n) + 30), EACH_10(f, (n) + 40)
+#define EACH_250(f, n) EACH_50(f, n), EACH_50(f, (n) + 50), EACH_50(f, (n) + 100), \
+	EACH_50(f, (n) + 150), EACH_50(f, (n) + 200)
+#define EACH_1000(f) EACH_250(f, 0), EACH_250(f, 250), EACH_250(f, 500), EACH_250(f, 750)
 
-const char digit_triples[1000 + 1][4] = {
-	TRIPLE_250(0), TRIPLE_250(250), TRIPLE_250(500), TRIPLE_250(750)
-};
+const struct triples triples = { { EACH_1000(PADDED) }, { EACH_1000(BARE) } };
 /* clang-format on */
 
 char *put_millions(char *at, uint64_t value)

@@ -21,16 +21,15 @@ static inline unsigned int bit_width(uint64_t value)
 	return 64 - (unsigned int)__builtin_clzll(value | 1);
 }
 
-/* By bit width: the fewest digits that such a number has, and where it gets one more. */
-extern const struct decimal_width {
-	uint64_t last_short;
-	uint64_t digits;
-} decimal_widths[65];
+/* By leading zeros: the fewest digits that such a number has, and where it gets one more. */
+extern const struct decimal_widths {
+	uint64_t last_short[64], digits[64];
+} decimal_widths;
 
-static inline unsigned int decimal_length(uint64_t value)
+static inline uint64_t decimal_length(uint64_t value)
 {
-	const struct decimal_width *width = &decimal_widths[bit_width(value)];
-	return (unsigned int)width->digits + (value > width->last_short);
+	size_t zeros = (unsigned int)__builtin_clzll(value | 1);
+	return decimal_widths.digits[zeros] + (value > decimal_widths.last_short[zeros]);
 }
 
 static inline unsigned int hex_length(uint64_t value)
@@ -38,18 +37,23 @@ static inline unsigned int hex_length(uint64_t value)
 	return (bit_width(value) + 3) / 4;
 }
 
-/* Each number below 1000 as three digits, then how many of those are leading zeros; and padding. */
-extern const char digit_triples[1000 + 1][4];
+/* Each number below 1000: with zeros before it, and without. */
+extern const struct triples {
+	struct triple {
+		char digits[3];
+		uint8_t length;
+	} padded[1000], bare[1000];
+} triples;
 
 static ALWAYS_INLINE char *put_three_digits(char *at, uint32_t value)
 {
-	return (char *)memcpy(at, digit_triples[value], 4) + 3;
+	return (char *)memcpy(at, &triples.padded[value], sizeof(struct triple)) + 3;
 }
 
 static ALWAYS_INLINE char *put_up_to_three_digits(char *at, uint32_t value)
 {
-	const char *triple = (const char *)digit_triples + 4 * (size_t)value;
-	return (char *)memcpy(at, triple + triple[3], 4) + 3 - triple[3];
+	const struct triple *triple = &triples.bare[value];
+	return (char *)memcpy(at, triple, sizeof(*triple)) + triple->length;
 }
 
 static ALWAYS_INLINE char *put_six_digits(char *at, uint32_t value)
@@ -66,7 +70,7 @@ static ALWAYS_INLINE char *put_up_to_six_digits(char *at, uint32_t value)
 
 static ALWAYS_INLINE char *put_eight_digits(char *at, uint64_t value)
 {
-	memcpy(at, digit_triples[(uint32_t)value / MILLION] + 1, 2);
+	memcpy(at, triples.padded[(uint32_t)value / MILLION].digits + 1, 2);
 	return put_six_digits(at + 2, (uint32_t)value % MILLION);
 }
 
@@ -75,6 +79,8 @@ char *put_millions(char *at, uint64_t value);
 
 static ALWAYS_INLINE char *put_unsigned(char *at, uint64_t value)
 {
+	if (likely(value < 1000))
+		return put_up_to_three_digits(at, (uint32_t)value);
 	return value < MILLION ? put_up_to_six_digits(at, (uint32_t)value)
 			       : put_millions(at, value);
 }
@@ -89,32 +95,23 @@ static ALWAYS_INLINE char *put_decimal(char *at, uint64_t value, uint64_t sign)
 	return put_unsigned(at, value);
 }
 
-static inline unsigned int signed_length(uint64_t value, uint64_t sign)
+static inline uint64_t signed_length(uint64_t value, uint64_t sign)
 {
 	return unlikely(value & sign) ? 1 + decimal_length(-value) : decimal_length(value);
-}
-
-/* The eight hex digits of @value, one a byte, the first in the lowest. */
-static inline uint64_t spread_hex_digits(uint32_t value)
-{
-	uint64_t digits = value >> 16 | (uint64_t)(value & 0xffff) << 32;
-	const uint64_t bytes = UINT64_C(0x000000ff000000ff), nibbles = UINT64_C(0x000f000f000f000f);
-	digits = (digits >> 8 & bytes) | (digits & bytes) << 16;
-	digits = (digits >> 4 & nibbles) | (digits & nibbles) << 8;
-	uint64_t letters =
-		(digits + UINT64_C(0x0606060606060606)) >> 4 & UINT64_C(0x0101010101010101);
-	return digits + UINT64_C(0x3030303030303030) + letters * ('A' - '9' - 1);
 }
 
 /* In upper case. */
 static inline char *put_hex(char *at, uint64_t value)
 {
+	typedef int8_t bytes __attribute__((vector_size(16)));
+	typedef uint64_t words __attribute__((vector_size(16)));
 	unsigned int length = hex_length(value);
-	value <<= 64 - 4 * length;
-	uint64_t halves[] = { htole64(spread_hex_digits((uint32_t)(value >> 32))),
-			      htole64(spread_hex_digits((uint32_t)value)) };
-	memcpy(at, &halves[0], 8);
-	memcpy(at + 8, &halves[1], 8);
+	words both = { htobe64(value << (64 - 4 * length)) };
+	bytes digits = __builtin_shufflevector((bytes)(both >> 4), (bytes)both, 0, 16, 1, 17, 2, 18,
+					       3, 19, 4, 20, 5, 21, 6, 22, 7, 23) &
+		       15;
+	digits += '0' + ((digits > 9) & ('A' - '9' - 1));
+	memcpy(at, &digits, sizeof(digits));
 	return at + length;
 }
 

@@ -46,11 +46,12 @@ static void trim_leads(struct printer *printer)
 	printer->lead_text.length = 0;
 }
 
-void printer_make_lead(struct printer *printer, const struct event *event, struct lead *lead)
+void printer_make_lead(struct printer *printer, const struct event *event, uint32_t class,
+		       struct lead *lead)
 {
 	struct catalog *catalog = printer->catalog;
 	const struct line *line =
-		catalog_line(catalog, &catalog->entries[event->class], printer->stamper.layout);
+		catalog_line(catalog, &catalog->entries[class], printer->stamper.layout);
 	struct buffer *text = &printer->lead_text;
 	if (event->packet_serial != printer->packet_serial)
 		text->length = 0;
@@ -70,7 +71,7 @@ void printer_make_lead(struct printer *printer, const struct event *event, struc
 	buffer_append(text, line->body.steps->before.text, line->body.steps->before.length);
 	size_t length = text->length - start;
 	*lead = (struct lead){ event->packet_serial,
-			       event->class,
+			       class,
 			       start,
 			       length,
 			       STAMP_MAX_LENGTH + length + line->body.bound,
@@ -100,7 +101,7 @@ void printer_add_gauge(struct printer *printer, const struct event *event, struc
 		  &printer->scratch);
 	lead->gauge = &gauges->event;
 	lead->fixed_length =
-		stamps_length(layout, event->time != TIME_NONE, 1, 0) + printer->stream.length +
+		stamp_fixed_length(layout, event->time != TIME_NONE) + printer->stream.length +
 		separators(printer->catalog, entry->table, layout) + packet.shared +
 		packet.own[layout] + gauges->packet.fixed[layout] + gauges->event.fixed[layout];
 }

@@ -43,42 +43,62 @@ void printer_deinit(struct printer *printer);
 /* The events that follow are of this stream. All must come from one walker. */
 void printer_set_stream(struct printer *printer, const char *name);
 
-/* For the functions below. */
-void printer_make_lead(struct printer *printer, const struct event *event, struct lead *lead);
+/* For the functions below: the lead of @class in the packet of @event. */
+void printer_make_lead(struct printer *printer, const struct event *event, uint32_t class,
+		       struct lead *lead);
 
-static ALWAYS_INLINE struct lead *printer_lead(struct printer *printer, const struct event *event)
+static ALWAYS_INLINE struct lead *printer_lead(struct printer *printer, const struct event *event,
+					       uint32_t class)
 {
-	struct lead *lead = &printer->leads[event->class % LEAD_COUNT];
-	if (unlikely(lead->packet_serial != event->packet_serial || lead->class != event->class))
-		printer_make_lead(printer, event, lead);
+	struct lead *lead = &printer->leads[class % LEAD_COUNT];
+	if (unlikely(lead->packet_serial != event->packet_serial || lead->class != class))
+		printer_make_lead(printer, event, class, lead);
 	return lead;
 }
 
-static ALWAYS_INLINE void printer_put(struct printer *printer, struct event *event,
-				      struct buffer *out)
+static ALWAYS_INLINE void printer_put_line(struct printer *printer, const struct lead *lead,
+					   int64_t time, struct supply supply, struct buffer *out)
 {
-	const struct lead *lead = printer_lead(printer, event);
-	char *at = stamper_put(&printer->stamper, buffer_reserve(out, lead->room), event->time);
+	char *at = stamper_put(&printer->stamper, buffer_reserve(out, lead->room), time);
 	const char *text = printer->lead_text.data + lead->start;
 	/* Most leads fit two strides; a fixed count spares a branch that is hard to guess. */
 	copy_stride(at, text);
 	copy_stride(at + COPY_STRIDE, text + COPY_STRIDE);
 	if (unlikely(lead->length > 2 * COPY_STRIDE))
 		put_padded(at, text, lead->length);
-	at += lead->length;
+	buffer_end_at(out, template_put_rest(at + lead->length, &lead->body, supply, out));
+}
+
+static ALWAYS_INLINE void printer_put(struct printer *printer, const struct event *event,
+				      struct buffer *out)
+{
+	const struct lead *lead = printer_lead(printer, event, event->class);
 	if (likely(event->bytes))
-		template_render_rest(at, &lead->body, supply_of_bytes(event), out);
+		printer_put_line(printer, lead, event->time, supply_of_bytes(event->bytes), out);
 	else
-		template_render_rest(at, &lead->body, supply_of_slots(event->slots), out);
+		printer_put_line(printer, lead, event->time, supply_of_slots(event->slots), out);
+}
+
+/* Likewise for a @spot of @batch, which is in the packet of @event. */
+static ALWAYS_INLINE void printer_put_spot(struct printer *printer, const struct event *event,
+					   const struct batch *batch, const struct spot *spot,
+					   struct buffer *out)
+{
+	const struct lead *lead = printer_lead(printer, event, spot->class);
+	if (likely(spot->bytes))
+		printer_put_line(printer, lead, spot->time, supply_of_bytes(spot->bytes), out);
+	else
+		printer_put_line(printer, lead, spot->time,
+				 supply_of_slots(batch->slots + spot->slot), out);
 }
 
 /* For printer_measure(). */
 void printer_add_gauge(struct printer *printer, const struct event *event, struct lead *lead);
 
 /* What printer_put() would append. */
-static ALWAYS_INLINE uint64_t printer_measure(struct printer *printer, struct event *event)
+static ALWAYS_INLINE uint64_t printer_measure(struct printer *printer, const struct event *event)
 {
-	struct lead *lead = printer_lead(printer, event);
+	struct lead *lead = printer_lead(printer, event, event->class);
 	if (unlikely(!lead->gauge))
 		printer_add_gauge(printer, event, lead);
 	enum layout layout = printer->stamper.layout;

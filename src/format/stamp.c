@@ -108,10 +108,10 @@ void stamp_digits_update(struct stamp_digits *digits, int64_t time)
 	digits->span = (uint64_t)(high - low + 1);
 }
 
-uint64_t stamps_length(enum layout layout, bool has_clock, uint64_t count, uint64_t digits)
+size_t stamp_fixed_length(enum layout layout, bool has_clock)
 {
 	if (layout == LAYOUT_TXT)
-		return has_clock ? count * (DATE_SIZE - 1 + strlen("[] ")) : 0;
-	size_t fixed = strlen(spellings[layout].time) + strlen(spellings[layout].relative);
-	return digits + count * (fixed + (has_clock ? 0 : 2 * strlen(spellings[layout].none)));
+		return has_clock ? DATE_SIZE - 1 + strlen("[] ") : 0;
+	return strlen(spellings[layout].time) + strlen(spellings[layout].relative) +
+	       (has_clock ? 0 : 2 * strlen(spellings[layout].none));
 }

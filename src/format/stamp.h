@@ -70,7 +70,7 @@ static inline unsigned int stamp_digits_of(struct stamp_digits *digits, int64_t 
 	return digits->count;
 }
 
-/* The length of @count stamps that have @digits together. */
-uint64_t stamps_length(enum layout layout, bool has_clock, uint64_t count, uint64_t digits);
+/* A stamp's length; in any layout but text, without the digits above. */
+size_t stamp_fixed_length(enum layout layout, bool has_clock);
 
 #endif

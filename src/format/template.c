@@ -16,7 +16,8 @@ static void render_array(const struct step *step, const struct value *slots,
 		if (step->style == STYLE_TEXT)
 			at = put_text(put_unsigned(put_text(at, INDEX_OPEN), i), INDEX_CLOSE);
 		at = put_literal(at, step->parts->steps->before);
-		template_render_rest(at, step->parts, (struct supply){ slots, frame }, out);
+		buffer_end_at(out, template_put_rest(at, step->parts,
+						     (struct supply){ slots, frame }, out));
 	}
 }
 
@@ -73,10 +74,9 @@ static char *put_scalar(char *at, const struct step *step, uint64_t number)
 	}
 }
 
-void step_render(const struct step *step, const struct value *slots, const struct value *frame,
-		 struct buffer *out)
+void step_render(const struct step *step, const struct datum *datum, struct buffer *out)
 {
-	const struct value *value = &frame[step->field.slot];
+	const struct value *value = &datum->value;
 	char *at;
 	switch (step->action) {
 	case PUT_STRING:
@@ -89,10 +89,10 @@ void step_render(const struct step *step, const struct value *slots, const struc
 		labels_render(out, step->field.class, step->style, value->number);
 		return;
 	case PUT_ARRAY:
-		render_array(step, slots, value, out);
+		render_array(step, datum->slots, value, out);
 		return;
 	case PUT_CHOICE:
-		template_render(&step->parts[value->number], slots, frame, out);
+		template_render(&step->parts[value->number], datum->slots, datum->frame, out);
 		return;
 	case PUT_BLOB:
 		at = put_blob(buffer_reserve(out, value->size * 3 + 2), step->style, value);
@@ -100,7 +100,7 @@ void step_render(const struct step *step, const struct value *slots, const struc
 	default:
 		at = put_scalar(buffer_reserve(out, NUMBER_MAX_LENGTH), step, value->number);
 	}
-	out->length = (size_t)(at - out->data);
+	buffer_end_at(out, at);
 }
 
 size_t step_bound(const struct step *step)
@@ -111,10 +111,10 @@ size_t step_bound(const struct step *step)
 }
 
 char *step_render_at(char *at, const struct step *step, const struct template *template,
-		     const struct value *slots, const struct value *frame, struct buffer *out)
+		     const struct datum *datum, struct buffer *out)
 {
-	out->length = (size_t)(at - out->data);
-	step_render(step, slots, frame, out);
+	buffer_end_at(out, at);
+	step_render(step, datum, out);
 	return buffer_reserve(out, template->bound);
 }
 
@@ -122,5 +122,5 @@ void template_render(const struct template *template, const struct value *slots,
 		     const struct value *frame, struct buffer *out)
 {
 	char *at = put_literal(buffer_reserve(out, template->bound), template->steps->before);
-	template_render_rest(at, template, (struct supply){ slots, frame }, out);
+	buffer_end_at(out, template_put_rest(at, template, (struct supply){ slots, frame }, out));
 }

@@ -34,6 +34,8 @@ struct step {
 	enum style style;
 	/* Its slot and class; and in the body of a plain class, where in the bytes it is. */
 	struct load field;
+	/* PUT_DECIMAL: see load_unshifted_below(). Else 0. */
+	uint64_t unshifted_below;
 	union {
 		uint64_t sign; /* PUT_DECIMAL: see put_decimal() */
 		uint64_t mask; /* PUT_HEX and PUT_OCTAL: the digits that a negative value fills */
@@ -59,8 +61,7 @@ void template_render(const struct template *template, const struct value *slots,
 		     const struct value *frame, struct buffer *out);
 
 /* Only the value of @step, without its literal. */
-void step_render(const struct step *step, const struct value *slots, const struct value *frame,
-		 struct buffer *out);
+void step_render(const struct step *step, const struct datum *datum, struct buffer *out);
 
 /* The room that @step's value can take, not counting what is reserved as it is written. */
 size_t step_bound(const struct step *step);
@@ -70,9 +71,9 @@ size_t step_bound(const struct step *step);
 
 /* step_render() at @at of @out. Returns the new end, with room for all of @template again. */
 char *step_render_at(char *at, const struct step *step, const struct template *template,
-		     const struct value *slots, const struct value *frame, struct buffer *out);
+		     const struct datum *datum, struct buffer *out);
 
-/* The values that are common and simple, other than decimal ones; NULL for the rest. */
+/* The values that are common and simple; NULL for the rest. */
 static ALWAYS_INLINE char *put_common_value(char *at, const struct step *step, struct supply supply)
 {
 	if (step->action == PUT_STRING) {
@@ -84,6 +85,8 @@ static ALWAYS_INLINE char *put_common_value(char *at, const struct step *step, s
 			return NULL;
 		return put_padded(at, text, length);
 	}
+	if (step->action == PUT_DECIMAL)
+		return put_decimal(at, supply_number(supply, &step->field), step->sign);
 	if (step->action == PUT_HEX)
 		return put_hex(at, supply_number(supply, &step->field) & step->mask);
 	if (step->action != PUT_LABELS || !step->labels)
@@ -93,21 +96,26 @@ static ALWAYS_INLINE char *put_common_value(char *at, const struct step *step, s
 	return label.text ? put_literal(at, label) : NULL;
 }
 
-/* Goes on from after the first literal, at @at of @out, where there is room for the bound. */
-static ALWAYS_INLINE void template_render_rest(char *at, const struct template *template,
-					       struct supply supply, struct buffer *out)
+/*
+ * Goes on from after the first literal, at @at of @out, where there is room for the bound. Returns
+ * the end, which the caller makes @out's.
+ */
+static ALWAYS_INLINE char *template_put_rest(char *at, const struct template *template,
+					     struct supply supply, struct buffer *out)
 {
 	for (const struct step *step = template->steps; step->action != PUT_END;) {
 		char *end;
-		if (step->action == PUT_DECIMAL) {
-			end = put_decimal(at, supply_number(supply, &step->field), step->sign);
-		} else if (unlikely(!(end = put_common_value(at, step, supply)))) {
-			struct supply loaded = supply_loaded(supply);
-			end = step_render_at(at, step, template, loaded.slots, loaded.frame, out);
+		uint64_t word =
+			supply.direct ? extract_unshifted(&step->field.extractor, supply.bytes) : 0;
+		if (supply.direct && word < step->unshifted_below) {
+			end = put_unsigned(at, word);
+		} else if (!(end = put_common_value(at, step, supply))) {
+			struct datum datum = supply_datum(supply, &step->field);
+			end = step_render_at(at, step, template, &datum, out);
 		}
 		at = put_literal(end, (++step)->before);
 	}
-	out->length = (size_t)(at - out->data);
+	return at;
 }
 
 #endif

@@ -48,10 +48,16 @@ static ALWAYS_INLINE bool size_block_inline(struct sizer *sizer, struct block *b
 				: BLOCK_BITS;
 	uint64_t limit = walker->mark.at.bit + room, volume = 0;
 	*block = (struct block){ .start = walker->mark, .end = walker->mark.at };
-	walker->weight = 0;
 	meter_start_packet(&sizer->meter, &walker->event);
 	for (;;) {
 		volume += meter_add(&sizer->meter, &walker->event);
+		if (!sizer->accept) {
+			struct batch batch = walker_batch(walker);
+			BATCH_KEEP_WHILE(&batch, spot,
+					 decoder_bit_of(&walker->decoder, spot->start) < limit);
+			walker_pass(walker,
+				    meter_add_batch(&sizer->meter, batch, &volume, BLOCK_VOLUME));
+		}
 		block->end.bit = walker->event_end;
 		block->last_key = walker->mark.key;
 		if (!next_event(sizer))
@@ -60,7 +66,8 @@ static ALWAYS_INLINE bool size_block_inline(struct sizer *sizer, struct block *b
 		/* Positions start again with each packet. */
 		if (unlikely(!same_packet))
 			limit -= MIN(limit, block->end.bit);
-		if (walker->mark.at.bit >= limit || volume + walker->weight >= BLOCK_VOLUME)
+		volume += walker->weight;
+		if (walker->mark.at.bit >= limit || volume >= BLOCK_VOLUME)
 			return true;
 		if (unlikely(!same_packet)) {
 			block->end.packet = walker->mark.at.packet;

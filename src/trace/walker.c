@@ -26,6 +26,8 @@ void walker_deinit(struct walker *walker)
 	free(walker->decoder.registers);
 	free(walker->values.slots.items);
 	free(walker->packet_values.slots.items);
+	free(walker->strides.items);
+	free(walker->strides.runs);
 	buffer_deinit(&walker->head_bytes);
 	window_deinit(&walker->window);
 }
@@ -94,6 +96,7 @@ static enum fault read_event(struct walker *walker, struct attempt *attempt)
 	if (!attempt->code)
 		return FAULT_NONE;
 	attempt->wanted = walker_wants(walker, attempt->code) && attempt->key >= walker->from_key;
+	walker->values.slots.count = 0;
 	return walker_decode_body(walker, attempt->code, attempt->wanted);
 }
 
@@ -262,6 +265,20 @@ static bool check_time(struct walker *walker, const struct attempt *attempt)
 	return true;
 }
 
+static void deliver(struct walker *walker, const struct attempt *attempt)
+{
+	walker->event.class = walker->route.first_class + attempt->code->index;
+	walker->event.time = attempt->time;
+	walker->event.bytes = NULL;
+	walker->event.unloaded = NULL;
+	walker->event.slots = walker->values.slots.items;
+	walker->mark.at.bit = attempt->bit;
+	walker->mark.clock = attempt->clock;
+	walker->mark.key = attempt->key;
+	walker->event_end = walker->decoder.bit;
+	walker->weight = walker->decoder.weight;
+}
+
 /* Reads one event, or finds out why not. Returns true if it delivered one. */
 static bool walk_carefully(struct walker *walker)
 {
@@ -284,7 +301,7 @@ static bool walk_carefully(struct walker *walker)
 	walker->key = attempt.key;
 	walker_resume_quick(walker, attempt.time, attempt.cycles);
 	if (attempt.wanted)
-		walker_deliver(walker, attempt.code, attempt.time, attempt.bit, attempt.clock);
+		deliver(walker, &attempt);
 	return attempt.wanted;
 }
 

@@ -48,17 +48,23 @@ struct route {
 	uint32_t packet_count;
 };
 
-/* An event that the quick loop has found, with a plain body. */
-struct spot {
-	const struct run *run;
-	const uint8_t *bytes;
-	uint64_t start, end; /* in bytes */
-	uint64_t clock_before, clock;
-	uint32_t class;
+/* How the quick loop gets past an event of some id. */
+struct stride {
+	uint32_t bytes; /* of the body */
+	uint32_t class; /* in the catalog */
 };
 
-/* Enough to make the cost of entering the loop small. */
-enum { SPOT_COUNT = 64 };
+/* By id, for the classes met so far that are plain and need no padding. */
+struct strides {
+	/* What they hold for. */
+	const struct stream_code *stream;
+	const bool *wanted;
+	uint32_t first_class;
+
+	size_t count;
+	struct stride *items;
+	const struct run **runs;
+};
 
 struct walker {
 	/* Options, which walker_start() leaves alone. Other events are skipped, not decoded. */
@@ -71,7 +77,7 @@ struct walker {
 	struct event event;
 	struct bookmark mark;
 	uint64_t event_end; /* in bits */
-	/* Of the arrays of all events so far; see LIMIT_EVENT_WEIGHT. */
+	/* Of its arrays; see LIMIT_EVENT_WEIGHT. */
 	uint64_t weight;
 	/* Since walker_start(), some packet was left early, other than by being cut. */
 	bool damaged;
@@ -98,10 +104,12 @@ struct walker {
 	uint64_t quick_end; /* 0 unless the clock is at the key, and in the packet's range */
 	uint64_t last_cycle, first_wanted_cycle;
 	const bool *wanted_here; /* by class of this trace */
+	/* If @counts_ns, a time is this plus the clock. Else it is 0, and spots are converted. */
+	uint64_t time_offset;
 	bool counts_ns;
-	int64_t clock_offset;
+	struct strides strides;
 	const struct spot *next_spot, *spots_end;
-	struct spot spots[SPOT_COUNT];
+	struct spot spots[BATCH_SIZE];
 };
 
 void walker_init(struct walker *walker);
@@ -121,10 +129,19 @@ static inline void walker_start_packets(struct walker *walker, const struct rout
 /* For walker_next(): finds more spots, or delivers one event itself. False at the walk's end. */
 bool walker_advance(struct walker *walker);
 
-static ALWAYS_INLINE int64_t walker_time(const struct walker *walker, uint64_t clock)
+/* Makes @spot the current event. */
+static ALWAYS_INLINE void walker_visit(struct walker *walker, const struct spot *spot)
 {
-	return likely(walker->counts_ns) ? (int64_t)((uint64_t)walker->clock_offset + clock)
-					 : time_of(walker->head.code->class->clock, clock);
+	walker->next_spot = spot + 1;
+	walker->event.class = spot->class;
+	walker->event.time = walker->mark.key = spot->time;
+	walker->mark.at.bit = decoder_bit_of(&walker->decoder, spot->start);
+	walker->mark.clock = spot->clock;
+	walker->event_end = walker->mark.at.bit + (uint64_t)spot->size * 8;
+	walker->weight = spot->bytes ? 0 : spot->weight;
+	walker->event.bytes = spot->bytes;
+	walker->event.slots = walker->values.slots.items + (spot->bytes ? 0 : spot->slot);
+	walker->event.unloaded = spot->bytes ? spot->run : NULL;
 }
 
 /* Decodes the next wanted event. After false, see walker_finish(). */
@@ -136,15 +153,24 @@ static ALWAYS_INLINE bool walker_next(struct walker *walker)
 		if (walker->next_spot == walker->spots_end)
 			return true;
 	}
-	const struct spot *spot = walker->next_spot++;
-	walker->event.class = spot->class;
-	walker->event.time = walker->mark.key = walker_time(walker, spot->clock);
-	walker->mark.at.bit = spot->start * 8;
-	walker->mark.clock = spot->clock_before;
-	walker->event_end = spot->end * 8;
-	walker->event.bytes = spot->bytes;
-	walker->event.unloaded = spot->run;
+	walker_visit(walker, walker->next_spot);
 	return true;
+}
+
+/*
+ * The next events that are known already, if any. They are in the current event's packet, and
+ * their times are their keys. Whoever takes some in one go tells walker_pass().
+ */
+static inline struct batch walker_batch(const struct walker *walker)
+{
+	return (struct batch){ walker->next_spot, walker->spots_end, walker->values.slots.items };
+}
+
+/* As if walker_next() had given the batch's events before @end. */
+static inline void walker_pass(struct walker *walker, const struct spot *end)
+{
+	if (end != walker->next_spot)
+		walker_visit(walker, end - 1);
 }
 
 /* The error that ended the walk, if any. */

@@ -8,51 +8,71 @@
 #include "base/cpu.h"
 #include "trace/walker_private.h"
 
-/* Where the loop is: between two events. */
+/* A batch ends once its decoded bodies have this many values. */
+#define MOST_BATCH_SLOTS 2048
+
+/* Ids above have no stride, and take the longer way. */
+#define MOST_STRIDES 4096
+/* No window is this long, so a stride of it fails the bounds check that is made anyway. */
+#define UNKNOWN_BYTES UINT32_MAX
+#define UNWANTED UINT32_MAX
+
+/* Where the loop is: between two events. An address need not be in the window until checked. */
 struct gap {
-	uint64_t at; /* in bytes */
+	uint64_t address;
 	uint64_t clock;
 };
 
 /* A header, read. */
 struct opening {
 	uint64_t selector, id;
-	uint64_t body; /* in bytes */
+	uint64_t body; /* its address */
 	uint64_t clock;
 };
 
 /* What a copy of the loop is compiled for. */
 struct variety {
+	const struct header_layout *layout;
 	bool big_endian, padded;
 };
+
+static ALWAYS_INLINE const uint8_t *at_address(uint64_t address)
+{
+	return (const uint8_t *)(uintptr_t)address;
+}
 
 static ALWAYS_INLINE bool read_form(const struct walker *walker, const struct header_form *form,
 				    struct gap gap, struct variety variety, struct opening *ret)
 {
-	const uint8_t *bytes = (const uint8_t *)(walker->decoder.origin + gap.at);
+	const uint8_t *bytes = at_address(gap.address);
 	uint64_t stamp = extract_ordered(&form->stamp, bytes, variety.big_endian);
 	uint64_t elapsed = (stamp - gap.clock) & form->stamp.mask;
 	/* A stamp of 0 may be blank space, not an event. */
 	if (unlikely(elapsed > walker->last_cycle - gap.clock) ||
 	    (unlikely(!stamp) && form->stamp.mask) ||
-	    (variety.padded && gap.at & (form->alignment - 1)))
+	    (variety.padded && (gap.address - walker->decoder.origin) & (form->alignment - 1)))
 		return false;
 	ret->id = extract_ordered(&form->id, bytes, variety.big_endian);
-	ret->body = gap.at + form->bytes;
+	ret->body = gap.address + form->bytes;
 	ret->clock = gap.clock + elapsed;
 	return true;
 }
 
-static ALWAYS_INLINE bool read_header(const struct walker *walker,
-				      const struct quick_header *header, struct gap gap,
+/* Alignment counts from the packet's start. */
+static ALWAYS_INLINE uint64_t pad(const struct walker *walker, uint64_t address, uint64_t alignment)
+{
+	return address + ((walker->decoder.origin - address) & (alignment - 1));
+}
+
+static ALWAYS_INLINE bool read_header(const struct walker *walker, struct gap gap,
 				      struct variety variety, struct opening *ret)
 {
 	if (variety.padded)
-		gap.at = align_up(gap.at, header->alignment);
-	const uint8_t *bytes = (const uint8_t *)(walker->decoder.origin + gap.at);
-	ret->selector = extract_ordered(&header->selector, bytes, variety.big_endian);
+		gap.address = pad(walker, gap.address, walker->head.code->quick.alignment);
+	ret->selector = extract_ordered(&variety.layout->selector, at_address(gap.address),
+					variety.big_endian);
 	/* A branch for each form: choosing one by arithmetic would lengthen the wait for the id. */
-	const struct header_form *forms = header->forms;
+	const struct header_form *forms = variety.layout->forms;
 	if (ret->selector - forms[0].selector_low <= forms[0].selector_span)
 		return read_form(walker, &forms[0], gap, variety, ret);
 	if (ret->selector - forms[1].selector_low <= forms[1].selector_span)
@@ -60,127 +80,176 @@ static ALWAYS_INLINE bool read_header(const struct walker *walker,
 	return false;
 }
 
-static ALWAYS_INLINE bool is_wanted(const struct walker *walker, const struct event_code *code,
-				    uint64_t clock)
-{
-	return walker_wants(walker, code) && clock >= walker->first_wanted_cycle;
-}
-
-/* Runs the body's program, and returns where it ends, or NOT_FLAT if it is for the careful path. */
-static ALWAYS_INLINE uint64_t run_body(struct walker *walker, const struct event_code *code,
-				       struct opening opening, bool wanted)
+/* Runs the body's program, and returns the address of its end; 0 if it is for the careful path. */
+static uint64_t run_body(struct walker *walker, const struct event_code *code,
+			 const struct opening *opening, bool wanted)
 {
 	struct decoder *decoder = &walker->decoder;
+	if (walker->values.slots.count >= walker->head.code->most_slots + MOST_BATCH_SLOTS)
+		return 0;
 	decoder->registers[walker->head.code->quick.selector_register] =
-		(struct saved){ opening.selector };
-	decoder->bit = opening.body * 8;
-	decoder->clock = opening.clock;
+		(struct saved){ opening->selector };
+	decoder->bit = decoder_bit_of(decoder, at_address(opening->body));
+	decoder->clock = opening->clock;
 	if (walker_decode_body(walker, code, wanted) || decoder->bit % 8 ||
-	    decoder->clock != opening.clock)
-		return NOT_FLAT;
-	return decoder->bit / 8;
+	    decoder->clock != opening->clock)
+		return 0;
+	return (uintptr_t)decoder_byte(decoder, decoder->bit);
 }
 
-struct body {
-	const struct event_code *code;
-	uint64_t start, end; /* @end is NOT_FLAT if the loop must stop before the event */
-};
+static void learn_stride(struct walker *walker, uint64_t id, const struct op *plain, uint32_t class)
+{
+	/* An event of no bytes is an error, which a stride would hide. */
+	if (id >= walker->strides.count || plain->alignment > 8 ||
+	    !(plain->run.bits || walker->head.code->event_header.least_bits))
+		return;
+	walker->strides.items[id] = (struct stride){ (uint32_t)(plain->run.bits / 8), class };
+	walker->strides.runs[id] = &plain->run;
+}
 
-/* For a body that needs padding, a program, or compiling. @code is NULL if ids are sparse. */
-static ALWAYS_INLINE struct body find_body(struct walker *walker, const struct event_code *code,
-					   struct opening opening, bool spotted)
+/*
+ * For a body that has no stride. Fills in what @spot says of it, with UNWANTED as the class if it
+ * is, and returns the address of its end; 0 if it is for the careful path.
+ */
+static NOINLINE uint64_t find_body(struct walker *walker, const struct opening *opening,
+				   struct spot *spot)
 {
 	const struct stream_code *stream = walker->head.code;
-	if (!code || !code->compiled)
-		code = stream_code_event(stream, opening.id | stream->default_id);
-	struct body body = { code, opening.body, NOT_FLAT };
-	if (code && code->plain) {
-		body.start = align_up(body.start, MAX(code->plain->alignment / 8, 1));
-		body.end = body.start + code->plain->run.bits / 8;
-	} else if (code) {
-		/* The spots before it would overwrite its values, so they go first. */
-		bool wanted = is_wanted(walker, code, opening.clock);
-		if (!wanted || !spotted)
-			body.end = run_body(walker, code, opening, wanted);
+	const struct event_code *code = stream_code_event(stream, opening->id | stream->default_id);
+	if (!code)
+		return 0;
+	spot->class =
+		walker_wants(walker, code) ? walker->route.first_class + code->index : UNWANTED;
+	if (code->plain) {
+		learn_stride(walker, opening->id, code->plain, spot->class);
+		uint64_t start = pad(walker, opening->body, MAX(code->plain->alignment / 8, 1));
+		spot->bytes = at_address(start);
+		spot->run = &code->plain->run;
+		return start + code->plain->run.bits / 8;
 	}
-	return body;
+	spot->bytes = NULL;
+	spot->slot = (uint32_t)walker->values.slots.count;
+	uint64_t end =
+		run_body(walker, code, opening,
+			 spot->class != UNWANTED && opening->clock >= walker->first_wanted_cycle);
+	spot->weight = (uint32_t)walker->decoder.weight;
+	return end;
 }
 
-static ALWAYS_INLINE bool walk(struct walker *walker, struct variety variety)
+/* Returns the end of the spots. */
+static ALWAYS_INLINE struct spot *walk(struct walker *walker, struct gap *where, uint64_t limit,
+				       struct variety variety)
 {
-	struct decoder *decoder = &walker->decoder;
-	const struct stream_code *stream = walker->head.code;
-	const size_t flat_count = stream->default_id ? 0 : stream->dense_count;
-	const uint64_t first = decoder->bit / 8, end = walker->quick_end;
-	struct gap gap = { first, decoder->clock };
+	const struct stride *strides = walker->strides.items;
+	struct gap gap = *where;
 	struct spot *spot = walker->spots;
-	bool delivered = false;
-	for (struct opening opening; read_header(walker, &stream->quick, gap, variety, &opening);) {
-		struct body body = { NULL, opening.body, NOT_FLAT };
-		if (likely(opening.id < flat_count)) {
-			body.code = &stream->events[opening.id];
-			body.end = body.start + atomic_load_explicit(&body.code->flat_bytes,
-								     memory_order_acquire);
-		}
-		if (unlikely(body.end >= end)) {
-			body = find_body(walker, body.code, opening, spot != walker->spots);
-			if (body.end >= end || body.end == gap.at)
+	for (struct opening opening; read_header(walker, gap, variety, &opening);) {
+		struct gap before = gap, after = { UINT64_MAX, opening.clock };
+		if (likely(opening.id < walker->strides.count))
+			after.address = opening.body + strides[opening.id].bytes;
+		if (likely(after.address < limit)) {
+			gap = after;
+			if (strides[opening.id].class == UNWANTED)
+				continue;
+			spot->class = strides[opening.id].class;
+			spot->bytes = at_address(opening.body);
+			spot->run = walker->strides.runs[opening.id];
+		} else {
+			struct opening copy = opening;
+			after.address = find_body(walker, &copy, spot);
+			if (after.address <= gap.address || after.address >= limit)
 				break;
+			gap = after;
+			if (spot->class == UNWANTED)
+				continue;
 		}
-		struct gap before = gap;
-		gap = (struct gap){ body.end, opening.clock };
-		if (!is_wanted(walker, body.code, gap.clock))
+		if (unlikely(gap.clock < walker->first_wanted_cycle))
 			continue;
-		if (unlikely(!body.code->plain)) {
-			walker->key = walker_time(walker, gap.clock);
-			walker_deliver(walker, body.code, walker->key, before.at * 8, before.clock);
-			delivered = true;
-			break;
-		}
-		*spot++ = (struct spot){ &body.code->plain->run,
-					 (const uint8_t *)(decoder->origin + body.start),
-					 before.at,
-					 gap.at,
-					 before.clock,
-					 gap.clock,
-					 walker->route.first_class + body.code->index };
-		if (spot == walker->spots + SPOT_COUNT)
+		spot->time = (int64_t)(walker->time_offset + gap.clock);
+		spot->size = (uint32_t)(gap.address - before.address);
+		spot->start = at_address(before.address);
+		spot->clock = before.clock;
+		if (++spot == walker->spots + BATCH_SIZE)
 			break;
 	}
-	if (gap.at != first)
-		walker->key = walker_time(walker, gap.clock);
-	decoder->bit = gap.at * 8;
-	decoder->clock = gap.clock;
-	walker->next_spot = walker->spots;
-	walker->spots_end = spot;
-	return delivered || spot != walker->spots;
+	*where = gap;
+	return spot;
 }
 
-static ALWAYS_INLINE bool walk_any_inline(struct walker *walker)
+static ALWAYS_INLINE struct spot *walk_any_inline(struct walker *walker, struct gap *gap,
+						  uint64_t limit)
 {
 	const struct quick_header *header = &walker->head.code->quick;
-	if (header->big_endian)
-		return walk(walker, (struct variety){ .big_endian = true, .padded = true });
-	return header->padded ? walk(walker, (struct variety){ .padded = true })
-			      : walk(walker, (struct variety){ 0 });
+	switch (header->kind) {
+	case HEADER_FEW_IDS:
+		return walk(walker, gap, limit, (struct variety){ &few_ids_layout });
+	case HEADER_MANY_IDS:
+		return walk(walker, gap, limit, (struct variety){ &many_ids_layout });
+	case HEADER_PACKED:
+		return walk(walker, gap, limit, (struct variety){ &header->layout });
+	case HEADER_PADDED:
+		return walk(walker, gap, limit,
+			    (struct variety){ &header->layout, .padded = true });
+	default:
+		return walk(
+			walker, gap, limit,
+			(struct variety){ &header->layout, .big_endian = true, .padded = true });
+	}
 }
 
-FOR_EACH_CPU(bool, walk_any, (struct walker * walker), (walker))
+FOR_EACH_CPU(struct spot *, walk_any, (struct walker * walker, struct gap *gap, uint64_t limit),
+	     (walker, gap, limit))
 
 bool walker_walk_quickly(struct walker *walker)
 {
-	return walker->decoder.bit / 8 < walker->quick_end && walk_any(walker);
+	struct decoder *decoder = &walker->decoder;
+	if (decoder->bit / 8 >= walker->quick_end)
+		return false;
+	/* The slots before are for event_slots(). */
+	walker->values.slots.count = walker->head.code->most_slots;
+	uint64_t first = (uintptr_t)decoder_byte(decoder, decoder->bit);
+	struct gap gap = { first, decoder->clock };
+	struct spot *end = walk_any(walker, &gap, first + walker->quick_end - decoder->bit / 8);
+	const struct clock_class *clock = walker->head.code->class->clock;
+	for (struct spot *spot = walker->spots; !walker->counts_ns && spot < end; spot++)
+		spot->time = time_of(clock, (uint64_t)spot->time);
+	if (gap.address != first)
+		walker->key = time_of(clock, gap.clock);
+	decoder->bit = decoder_bit_of(decoder, at_address(gap.address));
+	decoder->clock = gap.clock;
+	walker->next_spot = walker->spots;
+	walker->spots_end = end;
+	return end != walker->spots;
+}
+
+static void prepare_strides(struct walker *walker)
+{
+	struct strides *strides = &walker->strides;
+	const struct stream_code *stream = walker->head.code;
+	if (strides->stream == stream && strides->wanted == walker->wanted &&
+	    strides->first_class == walker->route.first_class)
+		return;
+	size_t count = MIN(MAX(stream->dense_count, 1), MOST_STRIDES);
+	*strides =
+		(struct strides){ stream,
+				  walker->wanted,
+				  walker->route.first_class,
+				  count,
+				  xreallocarray(strides->items, count, sizeof(struct stride)),
+				  xreallocarray(strides->runs, count, sizeof(const struct run *)) };
+	for (size_t id = 0; id < count; id++)
+		strides->items[id] = (struct stride){ UNKNOWN_BYTES, UNWANTED };
 }
 
 /* The first clock value whose time is at least @time, or UINT64_MAX. */
 static uint64_t first_cycle_at(const struct walker *walker, wide_int time)
 {
 	const struct clock_class *clock = walker->head.code->class->clock;
-	if (time <= walker->clock_offset)
+	if (time <= time_of(clock, 0))
 		return 0;
 	if (!clock)
 		return UINT64_MAX;
-	wide_int cycles = walker->counts_ns ? time - walker->clock_offset
+	wide_int cycles = walker->counts_ns ? time - (int64_t)walker->time_offset
 					    : clock_class_cycles(clock, (int64_t)time);
 	return (uint64_t)MIN(cycles, UINT64_MAX);
 }
@@ -189,17 +258,17 @@ void walker_prepare_quick(struct walker *walker)
 {
 	const struct clock_class *clock = walker->head.code->class->clock;
 	walker->counts_ns = !clock || clock->frequency == NS_PER_S;
-	walker->clock_offset = time_of(clock, 0);
+	walker->time_offset = walker->counts_ns ? (uint64_t)time_of(clock, 0) : 0;
+	prepare_strides(walker);
 	/* Spots are loaded without looking for room. */
 	walker->values.slots.count = 0;
-	vector_reserve(&walker->values.slots, walker->head.code->most_slots);
-	walker->event.slots = walker->values.slots.items;
+	vector_reserve(&walker->values.slots, walker->head.code->most_slots + 1);
 	walker->wanted_here = walker->wanted ? walker->wanted + walker->route.first_class : NULL;
 	walker->first_wanted_cycle = first_cycle_at(walker, walker->from_key);
 	int64_t until = MIN(walker->has_range ? walker->head.end : INT64_MAX, TIME_LAST - 1);
 	until = MIN(until, MIN(walker->ceiling, walker->until_key));
 	uint64_t first_late = first_cycle_at(walker, (wide_int)until + 1);
-	/* Without a clock, walker_time() is TIME_NONE only at 0. */
+	/* Without a clock, a spot's time is TIME_NONE only at 0. */
 	walker->last_cycle = clock && first_late ? first_late - 1 : 0;
 }
 

@@ -64,9 +64,7 @@ static struct error *admit_through(struct frontier *frontier, uint64_t end)
 	return NULL;
 }
 
-/* Returns their bytes. */
-static ALWAYS_INLINE uint64_t measure_events_inline(struct scribe *scribe,
-						    struct measured_block *block)
+static ALWAYS_INLINE void measure_events_inline(struct scribe *scribe, struct measured_block *block)
 {
 	struct walker *walker = &scribe->walker;
 	uint64_t bytes = 0;
@@ -75,11 +73,10 @@ static ALWAYS_INLINE uint64_t measure_events_inline(struct scribe *scribe,
 		vector_push(&block->lines,
 			    (struct measured_line){ walker->mark.key, walker->mark.at, bytes });
 	}
-	return bytes;
 }
 
-FOR_EACH_CPU(uint64_t, measure_events, (struct scribe * scribe, struct measured_block *block),
-	     (scribe, block))
+FOR_EACH_CPU_VOID(measure_events, (struct scribe * scribe, struct measured_block *block),
+		  (scribe, block))
 
 static struct error *measure_block(void *arg, size_t index)
 {

@@ -26,9 +26,24 @@ static ALWAYS_INLINE bool is_between(const struct segment *segment, size_t lane,
 	       place_compare(&place, &segment->end) < 0;
 }
 
-/* Returns how many lines there are now. */
-static ALWAYS_INLINE size_t render_events_inline(struct segment *segment, struct scribe *scribe,
-						 size_t lane)
+/* The walker's event is in the segment, so those that follow are too, up to its last key. */
+static ALWAYS_INLINE void render_batch(struct segment *segment, struct scribe *scribe)
+{
+	struct batch batch = walker_batch(&scribe->walker);
+	BATCH_KEEP_WHILE(&batch, spot, spot->time < segment->end.key);
+	vector_reserve(&segment->lines, BATCH_SIZE);
+	struct rendered_line *line = segment->lines.items + segment->lines.count;
+	for (const struct spot *spot = batch.first; spot != batch.end; spot++) {
+		printer_put_spot(&scribe->printer, &scribe->walker.event, &batch, spot,
+				 &segment->text);
+		*line++ = (struct rendered_line){ spot->time, segment->text.length };
+	}
+	segment->lines.count = (size_t)(line - segment->lines.items);
+	walker_pass(&scribe->walker, batch.end);
+}
+
+static ALWAYS_INLINE void render_events_inline(struct segment *segment, struct scribe *scribe,
+					       size_t lane)
 {
 	struct walker *walker = &scribe->walker;
 	while (scribe_next(scribe)) {
@@ -37,12 +52,13 @@ static ALWAYS_INLINE size_t render_events_inline(struct segment *segment, struct
 		printer_put(&scribe->printer, &walker->event, &segment->text);
 		vector_push(&segment->lines,
 			    (struct rendered_line){ walker->mark.key, segment->text.length });
+		if (!scribe->filtering.filter)
+			render_batch(segment, scribe);
 	}
-	return segment->lines.count;
 }
 
-FOR_EACH_CPU(size_t, render_events, (struct segment * segment, struct scribe *scribe, size_t lane),
-	     (segment, scribe, lane))
+FOR_EACH_CPU_VOID(render_events, (struct segment * segment, struct scribe *scribe, size_t lane),
+		  (segment, scribe, lane))
 
 static struct error *render_block(struct segment *segment, struct scribe *scribe,
 				  const struct stretch *block)
@@ -75,6 +91,7 @@ static struct error *render_lanes(struct segment *segment, struct pile_ends *end
 	size_t first_line = 0;
 	vector_for_each(block, &segment->blocks.list) {
 		TRY(render_block(segment, &scribe, block));
+		pool_give_way();
 		bool ends_lane =
 			block == vector_last(&segment->blocks.list) || block[1].lane != block->lane;
 		if (ends_lane && segment->lines.count > first_line) {

@@ -18,18 +18,36 @@ static bool decode(struct decoder *decoder, const struct program *program, uint3
 	return decoder_decode(decoder, program, slot_count) == FAULT_NONE;
 }
 
+/* More than wait at a dial at once. */
+#define COPIES (2 * MOST_WAITING + 1)
+
+/* Adds @event once by itself, and then in a batch. */
+static void meter_copies(struct meter *meter, const struct event *event, struct batch batch)
+{
+	meter_start_packet(meter, event);
+	uint64_t each = meter_add(meter, event), volume = 0;
+	quiet_assert(meter_add_batch(meter, batch, &volume, (COPIES - 1) * each) == batch.first,
+		     "the meter reaches its limit");
+	quiet_assert(meter_add_batch(meter, batch, &volume, COPIES * each) == batch.end &&
+			     volume == (COPIES - 1) * each,
+		     "a batch has another volume than its events");
+}
+
 /* Appends the line in each layout to @lines. */
 static void check_event(struct catalog *catalog, struct event *event, struct buffer *lines)
 {
 	const int64_t origin = 12345;
 	CLEANUP(meter_deinit) struct meter meter;
 	meter_init(&meter, catalog, 0, catalog->entry_count, origin);
-	meter_start_packet(&meter, event);
-	meter_add(&meter, event);
-	meter_add(&meter, event);
+	struct spot spots[COPIES - 1];
+	for (size_t i = 0; i < ARRAY_SIZE(spots); i++)
+		spots[i] = (struct spot){ event->time, event->bytes, .class = event->class };
+	struct batch batch = { spots, spots + ARRAY_SIZE(spots), event->slots };
+	meter_copies(&meter, event, batch);
 	const struct tallies *tallies = &meter_read(&meter)->tallies;
 	const struct tally *tally = tallies->list.items;
-	quiet_assert(tallies->list.count == 1 && tally->class == event->class && tally->count == 2,
+	quiet_assert(tallies->list.count == 1 && tally->class == event->class &&
+			     tally->count == COPIES,
 		     "the meter miscounts");
 
 	for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++) {
@@ -45,8 +63,11 @@ static void check_event(struct catalog *catalog, struct event *event, struct buf
 			     "the printer mismeasures %.900s", text);
 		size_t rest = mount_bytes(catalog, catalog->entries[event->class].table, layout,
 					  STREAM_NAME);
-		quiet_assert(tally->bytes[layout] + 2 * rest == 2 * line.length,
+		quiet_assert(tally->bytes[layout] + COPIES * rest == COPIES * line.length,
 			     "the meter mismeasures %.900s", text);
+		AUTO_BUFFER again = { 0 };
+		printer_put_spot(&printer, event, &batch, spots, &again);
+		quiet_assert(streq(buffer_string(&again), text), "a batch differs: %.900s", text);
 		buffer_puts(lines, text);
 	}
 }

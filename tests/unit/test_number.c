@@ -221,8 +221,8 @@ static void check_stamp(struct stamper *stamper, struct stamp_digits *digits, in
 			      time, layout_separator(layout), json ? "\"rel_ns\":" : "",
 			      before ? "-" : "", before ? -since : since);
 	}
-	uint64_t length =
-		stamps_length(layout, time != TIME_NONE, 1, stamp_digits_of(digits, time));
+	uint64_t length = stamp_fixed_length(layout, time != TIME_NONE) +
+			  (layout == LAYOUT_TXT ? 0 : stamp_digits_of(digits, time));
 	quiet_assert(length == strlen(text), "`%s` measures %" PRIu64, text, length);
 }
 

@@ -1,4 +1,5 @@
 /* Blocks and spans, floors, and the ledger. */
+#include "scan/sizer.h"
 #include "tests/unit/sample.h"
 
 #define FIRST_PACKET 1000
@@ -151,8 +152,51 @@ START_TEST(units_are_sized_once_and_only_when_needed)
 	ck_assert_uint_eq(sample.ledger->sized_bytes, sample.ledger->total_bytes);
 }
 
+static bool accept_all(void *arg, struct event *event)
+{
+	(void)arg;
+	(void)event;
+	return true;
+}
+
+static void size_track(const struct ledger *ledger, bool one_by_one, struct buffer *blocks)
+{
+	const struct route *route = &ledger->tracks[0].route;
+	CLEANUP(spans_deinit) struct spans spans = { 0 };
+	struct sizer sizer;
+	sizer_init(&sizer, ledger->archive->catalog, route, ledger->origin, 0, &spans);
+	sizer.accept = one_by_one ? accept_all : NULL;
+	walker_start_packets(&sizer.walker, route, 0, route->packet_count);
+	assert_ok(sizer_run(&sizer));
+	sizer_deinit(&sizer);
+	vector_for_each(span, &spans.list)
+		buffer_append(blocks, span->blocks.data, span->blocks.length);
+}
+
+/* _i is the class, of which the packets are full. On the way, rel_ns gains digits. */
+START_TEST(batches_give_the_same_blocks_as_single_events)
+{
+	const uint32_t events = 25000;
+	sample_begin(false);
+	AUTO_BUFFER file = { 0 };
+	for (uint32_t i = 0; i < 3; i++)
+		sample_put_packet(&file, i * events * SAMPLE_CLASSES + (uint32_t)_i, events,
+				  SAMPLE_CLASSES, false);
+	scratch_write("s", file.data, file.length);
+	AUTO_SAMPLE sample = sample_open(1);
+	AUTO_BUFFER batched = { 0 };
+	AUTO_BUFFER single = { 0 };
+	size_track(sample.ledger, false, &batched);
+	size_track(sample.ledger, true, &single);
+	ck_assert_uint_gt(single.length, 0);
+	ck_assert_uint_eq(batched.length, single.length);
+	ck_assert_mem_eq(batched.data, single.data, single.length);
+}
+
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_loop_test(tests, batches_give_the_same_blocks_as_single_events, 0,
+			    SAMPLE_CLASSES);
 	tcase_add_test(tests, sums_give_the_wanted_classes);
 	tcase_add_test(tests, spans_hold_their_blocks_and_outline_them);
 	tcase_add_test(tests, floors_never_decrease);
