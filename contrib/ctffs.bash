@@ -18,7 +18,7 @@ _ctffs_settings() {
 	*)
 		local before=${cur%"$last"}
 		cur=$last
-		_ctffs_offer -P "${before##*=}" -W 'index= threads= cache= follow allow_other'
+		_ctffs_offer -P "${before##*=}" -W 'index= threads= cache= follow direct_io allow_other'
 		[[ ${COMPREPLY[0]-} != *= ]] || compopt -o nospace
 		;;
 	esac

@@ -49,11 +49,12 @@ static enum status run_command(const struct options *options)
 	}
 }
 
-/* Reads allocate buffers of a few hundred KiB. By default each would be mapped and faulted anew. */
+/* Reads allocate buffers of up to 1 MiB and a page. By default each would be mapped and faulted
+ * anew. */
 static void tune_allocator(void)
 {
 #ifdef M_MMAP_THRESHOLD
-	mallopt(M_MMAP_THRESHOLD, MIB);
+	mallopt(M_MMAP_THRESHOLD, MIB + 64 * KIB);
 	mallopt(M_TRIM_THRESHOLD, 4 * MIB);
 	mallopt(M_TOP_PAD, 256 * KIB);
 #endif
@@ -67,6 +68,7 @@ int main(int argc, char **argv)
 	struct mount_options mount = { .fuse_options = options.fuse_options.items,
 				       .fuse_option_count = options.fuse_options.count,
 				       .foreground = options.foreground,
+				       .direct_io = options.direct_io,
 				       .follow = options.volume.follow };
 	if (err || (err = mount_check_options(&mount))) {
 		conclude(err);

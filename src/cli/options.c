@@ -27,6 +27,7 @@ const char options_help[] =
 	"  -o threads=N   decode on N threads (default: one a processor)\n"
 	"  -o cache=SIZE  memory for read-ahead and filters, such as 256M (default: 64M)\n"
 	"  -o follow      keep up with a trace that is still being written\n"
+	"  -o direct_io   bypass the page cache: faster for large reads, slower for small\n"
 	"  -o ...         any option of libfuse, such as allow_other\n"
 	"  -h, --help     print this\n"
 	"  -V, --version  print the version\n"
@@ -93,6 +94,8 @@ static struct error *take_setting(struct options *options, const char *setting)
 		volume->cache_bytes = number;
 	} else if (streq(setting, "follow")) {
 		volume->follow = true;
+	} else if (streq(setting, "direct_io")) {
+		options->direct_io = true;
 	} else if (*setting) {
 		vector_push(&options->fuse_options, setting);
 	}

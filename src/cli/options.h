@@ -15,7 +15,7 @@ struct options {
 	struct volume_options volume;
 	VECTOR(const char *) operands; /* after TRACE */
 
-	bool foreground;
+	bool foreground, direct_io;
 	VECTOR(const char *) fuse_options;
 	uint64_t offset, length;
 	bool long_listing;

@@ -181,9 +181,11 @@ static struct error *run_session(struct filesystem *filesystem, const struct mou
 
 struct error *mount_serve(struct volume *volume, const struct mount_options *options)
 {
-	struct filesystem filesystem = {
-		.volume = volume, .follows = options->follow, .owner = getuid(), .group = getgid()
-	};
+	struct filesystem filesystem = { .volume = volume,
+					 .follows = options->follow,
+					 .direct_io = options->direct_io,
+					 .owner = getuid(),
+					 .group = getgid() };
 	struct entry_kind top;
 	TRY(volume_lookup(volume, "", &top));
 	TRY(create_session(options, volume_path(volume), &filesystem));

@@ -10,6 +10,7 @@ struct mount_options {
 	size_t fuse_option_count;
 	bool foreground;
 	bool follow;
+	bool direct_io;
 };
 
 /* Fails, with libfuse's own words, if it does not know one of the options. */

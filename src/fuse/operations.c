@@ -20,6 +20,13 @@
 
 /* A hint that makes stdio and coreutils read as much at a time as the kernel would. */
 #define PREFERRED_READ (128 * KIB)
+/* Without the page cache each read is a request, and nothing is fetched while the reader works. */
+#define PREFERRED_DIRECT_READ (512 * KIB)
+
+/* Before libfuse 3.17 and Linux 6.6, direct_io refuses shared mappings. */
+#ifndef FUSE_CAP_DIRECT_IO_ALLOW_MMAP
+#define FUSE_CAP_DIRECT_IO_ALLOW_MMAP 0
+#endif
 
 #define PAGE_BYTES (4 * KIB)
 
@@ -111,14 +118,17 @@ static void reply_error(fuse_req_t request, const char *path, struct error *err)
 	error_destroy(err);
 }
 
-static void do_init(void *filesystem, struct fuse_conn_info *connection)
+static void do_init(void *arg, struct fuse_conn_info *connection)
 {
+	const struct filesystem *filesystem = arg;
 	/* libfuse ends the session unless this agrees with the mount options. */
-	connection->max_read = ((struct filesystem *)filesystem)->max_read;
+	connection->max_read = filesystem->max_read;
 	/* Bytes never change under an inode, whatever happens to its size and date. */
 	connection->want &= ~(unsigned int)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
 	connection->want |= connection->capable & (FUSE_CAP_EXPLICIT_INVAL_DATA |
 						   FUSE_CAP_ASYNC_READ | FUSE_CAP_PARALLEL_DIROPS);
+	if (filesystem->direct_io)
+		connection->want |= connection->capable & FUSE_CAP_DIRECT_IO_ALLOW_MMAP;
 	connection->max_background = 64;
 	connection->congestion_threshold = 48;
 }
@@ -136,7 +146,7 @@ static struct stat status_of(const struct filesystem *filesystem, const struct i
 		.st_uid = filesystem->owner,
 		.st_gid = filesystem->group,
 		.st_size = (off_t)state->size,
-		.st_blksize = PREFERRED_READ,
+		.st_blksize = filesystem->direct_io ? PREFERRED_DIRECT_READ : PREFERRED_READ,
 		/* With none, tar -S would take the file for one big hole. */
 		.st_blocks = (blkcnt_t)((state->size + 511) / 512),
 		.st_atim = time,
@@ -226,7 +236,7 @@ static void do_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *fi
 	}
 	if (own)
 		handle_create(filesystem, file)->content = own;
-	file->direct_io = own != NULL;
+	file->direct_io = own || filesystem->direct_io;
 	file->keep_cache = !own;
 	if (fuse_reply_open(request, file) != 0)
 		close_file(filesystem, inode, file);
@@ -241,9 +251,10 @@ static void do_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info 
 static void do_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
 		    struct fuse_file_info *file)
 {
+	struct filesystem *filesystem = filesystem_of(request);
 	struct inode *inode = inode_of(request, id);
 	AUTO_CONTENT content = file->fh ? content_get(handle_of(file)->content)
-					: inode_content(&filesystem_of(request)->inodes, inode);
+					: inode_content(&filesystem->inodes, inode);
 	size = MIN(size, content->size - MIN((uint64_t)offset, content->size));
 	/* On Zen 3, the kernel's copy to its pages is four times as slow from some other offsets.
 	 */
@@ -255,13 +266,13 @@ static void do_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset
 		reply_error(request, inode->path, err);
 		return;
 	}
-	struct fuse_session *session = filesystem_of(request)->session;
-	struct byte_range behind = wake_note_read(&inode->wake, content->size,
-						  (struct byte_range){ (uint64_t)offset, size });
+	struct byte_range read = { (uint64_t)offset, size }, behind = { 0 };
+	if (!filesystem->direct_io)
+		behind = wake_note_read(&inode->wake, content->size, read);
 	fuse_reply_buf(request, bytes, size);
 	/* Only now: it waits for reads of those pages, and this request must not be among them. */
 	if (behind.size)
-		fuse_lowlevel_notify_inval_inode(session, id, (off_t)behind.offset,
+		fuse_lowlevel_notify_inval_inode(filesystem->session, id, (off_t)behind.offset,
 						 (off_t)behind.size);
 }
 

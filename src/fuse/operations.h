@@ -12,6 +12,7 @@ struct filesystem {
 	struct volume *volume;
 	struct fuse_session *session;
 	bool follows;
+	bool direct_io; /* reads bypass the page cache */
 	struct inode_table inodes;
 	struct inode *root;
 	uid_t owner;

@@ -71,6 +71,13 @@ def test_threads(bench):
     assert list(tables(bench("--skip-main", "--threads"))["Threads"]) == WHOLE_READS
 
 
+def test_direct_io(bench):
+    need("mawk")
+    counters = [f"all text through {name}, index on disk" for name in ("grep", "mawk", "sed")]
+    table = tables(bench("--skip-main", "--direct-io"))["Direct I/O"]
+    assert list(table) == WHOLE_READS + counters
+
+
 def test_a_given_trace(bench, tmp_path):
     trace = samples.ticks().write(tmp_path / "ticks")
     assert "`tick`: 16 events" in bench("--trace", trace)
