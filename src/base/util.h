@@ -62,11 +62,11 @@ int64_t monotonic_ns(void);
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Binary search: the first @index from @low to @high for which @before no longer holds. */
-#define PARTITION_POINT(index, low, high, before) \
+#define PARTITION_POINT_OF(type, index, low, high, before) \
 	__extension__({ \
-		size_t low_ = (low), high_ = (high); \
+		type low_ = (low), high_ = (high); \
 		while (low_ < high_) { \
-			size_t index = low_ + (high_ - low_) / 2; \
+			type index = low_ + (high_ - low_) / 2; \
 			if (before) \
 				low_ = (index) + 1; \
 			else \
@@ -74,6 +74,8 @@ int64_t monotonic_ns(void);
 		} \
 		low_; \
 	})
+#define PARTITION_POINT(index, low, high, before) \
+	PARTITION_POINT_OF(size_t, index, low, high, before)
 
 /* qsort() that accepts an empty array at NULL. */
 static inline void sort(void *items, size_t count, size_t size,

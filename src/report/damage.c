@@ -21,11 +21,17 @@ struct error *report_damage(struct selection *selection, struct problems *ret)
 	return NULL;
 }
 
-struct error *report_problems(struct selection *selection, struct buffer *out)
+struct error *report_check(struct selection *selection, struct buffer *out, bool *damage)
 {
 	AUTO_PROBLEMS problems = { 0 };
 	TRY(report_damage(selection, &problems));
+	*damage = problems_have_damage(&problems);
 	TRY(ctf2_problems(selection, &problems));
 	problems_print(&problems, out);
 	return NULL;
+}
+
+struct error *report_problems(struct selection *selection, struct buffer *out)
+{
+	return report_check(selection, out, &(bool){ false });
 }

@@ -25,6 +25,9 @@ struct error *report_streams(struct selection *selection, struct buffer *out);
 struct error *report_summary(struct selection *selection, struct buffer *out);
 struct error *report_summary_json(struct selection *selection, struct buffer *out);
 
+/* report_problems(), and whether any of them is damage to the trace. */
+struct error *report_check(struct selection *selection, struct buffer *out, bool *damage);
+
 /* Adds the damage met in the selected streams and times, without what only concerns ctf2/. */
 struct error *report_damage(struct selection *selection, struct problems *ret);
 

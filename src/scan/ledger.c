@@ -144,8 +144,8 @@ static struct error *survey_source(void *arg, size_t index)
 	struct source *source = ledger->archive->sources.items[index];
 	if (ledger->surveyed[index] || source->unreadable)
 		return NULL;
-	const uint64_t key[] = { source->file.state.device, source->file.state.inode };
-	const struct source *earlier = map_find(&scan->earlier_sources, key, sizeof(key));
+	const struct file_id *id = &source->file.state.id;
+	const struct source *earlier = map_find(&scan->earlier_sources, id, sizeof(*id));
 	struct error *err = survey_take(&ledger->surveys[index], source, ledger->archive->growing,
 					ledger->stores ? ledger->office->store : NULL, earlier,
 					earlier ? &scan->earlier->surveys[earlier->index] : NULL);
@@ -211,10 +211,9 @@ struct error *ledger_scan_after(struct ledger *ledger, struct ledger *earlier)
 	ledger->stores = false;
 	struct scan scan = { ledger, earlier };
 	vector_for_each(source, &earlier->archive->sources) {
-		const uint64_t key[] = { (*source)->file.state.device,
-					 (*source)->file.state.inode };
+		const struct file_id *id = &(*source)->file.state.id;
 		if (!(*source)->unreadable)
-			*map_slot(&scan.earlier_sources, key, sizeof(key)) = *source;
+			*map_slot(&scan.earlier_sources, id, sizeof(*id)) = *source;
 	}
 	struct error *err = run_scan(&scan);
 	map_deinit(&scan.earlier_sources);

@@ -32,11 +32,7 @@ void sizer_deinit(struct sizer *sizer)
 
 static ALWAYS_INLINE bool next_event(struct sizer *sizer)
 {
-	while (walker_next(&sizer->walker)) {
-		if (likely(!sizer->accept) || sizer->accept(sizer->arg, &sizer->walker.event))
-			return true;
-	}
-	return false;
+	return walker_next_accepted(&sizer->walker, sizer->accept, sizer->arg);
 }
 
 /* The walker is at the block's first event. Returns whether it is at another block's. */

@@ -9,7 +9,7 @@ struct sizer {
 	/* The caller starts its walks, and may narrow them. */
 	struct walker walker;
 	/* If set, only the events that it accepts count. */
-	bool (*accept)(void *arg, struct event *event);
+	accept_fn *accept;
 	void *arg;
 	struct span_builder builder;
 

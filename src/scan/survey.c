@@ -111,11 +111,11 @@ static void save(const struct survey *survey, const struct file_state *state, st
 		 uint64_t key)
 {
 	AUTO_BUFFER record = { 0 };
-	const uint64_t fields[] = {
-		state->device,	   state->inode,	 (uint64_t)state->changed,
-		survey->identity,  survey->packet_count, survey->next_offset,
-		survey->last_size, survey->clock,	 survey->provisional
-	};
+	const uint64_t fields[] = { state->id.device,	      state->id.inode,
+				    (uint64_t)state->changed, survey->identity,
+				    survey->packet_count,     survey->next_offset,
+				    survey->last_size,	      survey->clock,
+				    survey->provisional };
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		varint_put(&record, fields[i]);
 	varint_put_bytes(&record, survey->packets.data, survey->packets.length);
@@ -132,7 +132,8 @@ static bool load(struct survey *survey, const struct file_state *state, struct s
 	struct varint_reader in = varint_reader(record.data, record.length);
 	uint64_t device = varint_get(&in), inode = varint_get(&in), changed = varint_get(&in);
 	/* The very file that was indexed, changed, with its date put back. */
-	if (device == state->device && inode == state->inode && (int64_t)changed != state->changed)
+	if (device == state->id.device && inode == state->id.inode &&
+	    (int64_t)changed != state->changed)
 		return false;
 	survey->identity = varint_get(&in);
 	survey->packet_count = varint_get(&in);

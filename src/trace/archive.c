@@ -49,13 +49,13 @@ static struct error *add_chunk(struct archive *archive, const struct found_trace
 			       const struct map *earlier_schemas)
 {
 	const struct file_state *state = &found->metadata.state;
-	uint64_t key[] = { state->device, state->inode };
 	struct schema_request request = { archive->root,
 					  found->metadata.name,
 					  *state,
 					  archive->growing,
 					  starts_big_endian(archive->root, found),
-					  map_find(earlier_schemas, key, sizeof(key)) };
+					  map_find(earlier_schemas, &state->id,
+						   sizeof(state->id)) };
 	struct schema *schema = NULL;
 	struct error *err = schema_load(&request, &schema);
 	if (err && request.earlier) {
@@ -92,8 +92,7 @@ static struct error *add_chunks(struct archive *archive, const struct findings *
 	AUTO_MAP schemas = { 0 };
 	for (size_t i = 0; earlier && i < earlier->chunks.count; i++) {
 		struct schema *schema = earlier->chunks.items[i]->schema;
-		uint64_t key[] = { schema->state.device, schema->state.inode };
-		*map_slot(&schemas, key, sizeof(key)) = schema;
+		*map_slot(&schemas, &schema->state.id, sizeof(struct file_id)) = schema;
 	}
 	const char *root = archive->root->path;
 	struct error *first_error = NULL;

@@ -67,8 +67,7 @@ struct file_state file_state_of(const struct stat *status)
 {
 	/* Unsigned, since a file can claim any date. */
 	return (struct file_state){
-		status->st_dev,
-		status->st_ino,
+		{ status->st_dev, status->st_ino },
 		(uint64_t)status->st_size,
 		(int64_t)((uint64_t)status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec),
 		(int64_t)((uint64_t)status->st_ctim.tv_sec * NS_PER_S + status->st_ctim.tv_nsec),
@@ -169,7 +168,7 @@ static bool starts_like(struct file *file, const struct file *earlier)
 bool file_extends(struct file *file, const struct file *earlier)
 {
 	const struct file_state *now = &file->state, *then = &earlier->state;
-	if (now->device != then->device || now->inode != then->inode || now->size < then->size)
+	if (!file_id_equal(now->id, then->id) || now->size < then->size)
 		return false;
 	if (now->size == then->size)
 		return now->modified == then->modified && file->fingerprint == earlier->fingerprint;
@@ -209,8 +208,8 @@ static struct error *verify(struct file *file)
 		now.changed = accepted.changed;
 	if (file_state_equal(&now, &accepted))
 		return NULL;
-	if (now.device != accepted.device || now.inode != accepted.inode ||
-	    !grows_soon(file->fd, accepted.size, &now) || !starts_like(file, file))
+	if (!file_id_equal(now.id, accepted.id) || !grows_soon(file->fd, accepted.size, &now) ||
+	    !starts_like(file, file))
 		return changed();
 	SCOPED_LOCK(&file->root->mutex);
 	if (now.size > file->accepted.size)

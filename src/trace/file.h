@@ -28,8 +28,19 @@ void root_close(struct root *root);
 /* What follows the root in the absolute, resolved @path; NULL if that lies outside. */
 const char *root_relative(const struct root *root, const char *path);
 
+/* Outlasts a change of name. It has no padding, so it can be a map's key. */
+struct file_id {
+	uint64_t device, inode;
+};
+
+static inline bool file_id_equal(struct file_id a, struct file_id b)
+{
+	return a.device == b.device && a.inode == b.inode;
+}
+
 struct file_state {
-	uint64_t device, inode, size;
+	struct file_id id;
+	uint64_t size;
 	int64_t modified, changed; /* nanoseconds */
 };
 

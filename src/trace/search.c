@@ -50,8 +50,7 @@ static void report_errno(struct problems *problems, const char *name)
 
 static bool first_visit(struct searcher *searcher, const struct file_state *state)
 {
-	uint64_t key[] = { state->device, state->inode };
-	void **slot = map_slot(&searcher->visited, key, sizeof(key));
+	void **slot = map_slot(&searcher->visited, &state->id, sizeof(state->id));
 	bool first = !*slot;
 	*slot = searcher;
 	return first;

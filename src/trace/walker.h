@@ -157,6 +157,18 @@ static ALWAYS_INLINE bool walker_next(struct walker *walker)
 	return true;
 }
 
+typedef bool accept_fn(void *arg, struct event *event);
+
+/* Likewise, but passes over the events that @accept refuses, unless it is NULL. */
+static ALWAYS_INLINE bool walker_next_accepted(struct walker *walker, accept_fn *accept, void *arg)
+{
+	while (walker_next(walker)) {
+		if (likely(!accept) || accept(arg, &walker->event))
+			return true;
+	}
+	return false;
+}
+
 /*
  * The next events that are known already, if any. They are in the current event's packet, and
  * their times are their keys. Whoever takes some in one go tells walker_pass().

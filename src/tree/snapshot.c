@@ -12,7 +12,7 @@ static void date_changes(struct snapshot *snapshot, const struct snapshot *earli
 	AUTO_MAP known = { 0 }; /* by inode and size */
 	for (size_t i = 0; earlier && i < earlier->archive->sources.count; i++) {
 		const struct file_state *state = &earlier->archive->sources.items[i]->file.state;
-		uint64_t key[] = { state->device, state->inode, state->size };
+		uint64_t key[] = { state->id.device, state->id.inode, state->size };
 		*map_slot(&known, key, sizeof(key)) = &earlier->changed[i];
 	}
 	struct timespec wall;
@@ -21,7 +21,7 @@ static void date_changes(struct snapshot *snapshot, const struct snapshot *earli
 	snapshot->changed = xcalloc(count, sizeof(*snapshot->changed));
 	for (size_t i = 0; i < count; i++) {
 		const struct file_state *state = &snapshot->archive->sources.items[i]->file.state;
-		uint64_t key[] = { state->device, state->inode, state->size };
+		uint64_t key[] = { state->id.device, state->id.inode, state->size };
 		const int64_t *before = map_find(&known, key, sizeof(key));
 		wide_int age =
 			earlier ? 0
@@ -204,12 +204,12 @@ bool snapshot_loses_files(const struct snapshot *snapshot, const struct snapshot
 {
 	AUTO_MAP present = { 0 };
 	vector_for_each(source, &snapshot->archive->sources) {
-		uint64_t key[] = { (*source)->file.state.device, (*source)->file.state.inode };
-		*map_slot(&present, key, sizeof(key)) = (*source)->stream;
+		const struct file_id *id = &(*source)->file.state.id;
+		*map_slot(&present, id, sizeof(*id)) = (*source)->stream;
 	}
 	vector_for_each(source, &earlier->archive->sources) {
-		uint64_t key[] = { (*source)->file.state.device, (*source)->file.state.inode };
-		if ((*source)->stream && !map_find(&present, key, sizeof(key)))
+		const struct file_id *id = &(*source)->file.state.id;
+		if ((*source)->stream && !map_find(&present, id, sizeof(*id)))
 			return true;
 	}
 	return false;

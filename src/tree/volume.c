@@ -209,10 +209,7 @@ struct error *volume_check(struct volume *volume, struct buffer *out, bool *dama
 	AUTO_SELECTION selection = NULL;
 	TRY(snapshot_select(snapshot, &(struct criteria){ .from = INT64_MIN, .until = INT64_MAX },
 			    &selection));
-	AUTO_PROBLEMS problems = { 0 };
-	TRY(report_damage(selection, &problems));
-	*damage = problems_have_damage(&problems);
-	return report_problems(selection, out);
+	return report_check(selection, out, damage);
 }
 
 void volume_log(struct volume *volume, const char *path, const struct error *err)

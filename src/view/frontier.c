@@ -188,13 +188,8 @@ uint64_t frontier_estimate(const struct frontier *frontier, const struct place *
 struct place frontier_cut_after(const struct frontier *frontier, const struct place *begin,
 				struct place end, uint64_t size)
 {
-	wide_int low = (wide_int)begin->key + 1, high = end.key;
-	while (low < high) {
-		wide_int middle = low + (high - low) / 2;
-		if (frontier_estimate(frontier, begin, &(struct place){ (int64_t)middle }) < size)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < end.key ? (struct place){ (int64_t)low } : end;
+	wide_int key = PARTITION_POINT_OF(
+		wide_int, k, (wide_int)begin->key + 1, end.key,
+		frontier_estimate(frontier, begin, &(struct place){ (int64_t)k }) < size);
+	return key < end.key ? (struct place){ (int64_t)key } : end;
 }

@@ -25,12 +25,9 @@ void scribe_start(struct scribe *scribe, const struct track *track, const struct
 /* Leaves the event in scribe->walker. After false, see walker_finish(). */
 static ALWAYS_INLINE bool scribe_next(struct scribe *scribe)
 {
-	while (walker_next(&scribe->walker)) {
-		if (likely(!scribe->filtering.filter) ||
-		    filter_accepts(&scribe->filtering, &scribe->walker.event))
-			return true;
-	}
-	return false;
+	return walker_next_accepted(&scribe->walker,
+				    scribe->filtering.filter ? filter_accepts : NULL,
+				    &scribe->filtering);
 }
 
 #endif

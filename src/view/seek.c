@@ -126,19 +126,13 @@ static uint64_t bytes_through(const struct measurements *measured, wide_int key)
 static bool find_line(const struct measurements *measured, uint64_t offset, struct place *ret,
 		      uint64_t *start)
 {
-	wide_int low = INT64_MIN, high = measured->until_key;
-	while (low < high) {
-		wide_int middle = low + (high - low) / 2;
-		if (bytes_through(measured, middle) <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	*start = bytes_through(measured, low - 1);
+	wide_int key = PARTITION_POINT_OF(wide_int, k, INT64_MIN, measured->until_key,
+					  bytes_through(measured, k) <= offset);
+	*start = bytes_through(measured, key - 1);
 	for (size_t b = 0; b < measured->count; b++) {
 		const struct measured_block *block = &measured->blocks[b];
-		for (size_t i = first_after(block, low - 1);
-		     i < block->lines.count && block->lines.items[i].key == low; i++) {
+		for (size_t i = first_after(block, key - 1);
+		     i < block->lines.count && block->lines.items[i].key == key; i++) {
 			const struct measured_line *line = &block->lines.items[i];
 			uint64_t length = line->end - bytes_before(block, i);
 			if (*start + length > offset) {
