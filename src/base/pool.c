@@ -6,6 +6,9 @@
 
 #include "base/interrupt.h"
 
+/* After giving way did harm. With fewer, reads on a busy machine are up to a sixth slower. */
+#define CHANCES_PASSED 64
+
 struct pool {
 	pthread_mutex_t mutex;
 	pthread_cond_t queued, finished;
@@ -118,8 +121,17 @@ void pool_join(struct pool *pool, struct task *task)
 
 void pool_give_way(void)
 {
-	if (employer && !employer->waiters)
-		sched_yield();
+	static _Thread_local unsigned int chances_to_pass;
+	if (!employer || employer->waiters)
+		return;
+	if (chances_to_pass) {
+		chances_to_pass--;
+		return;
+	}
+	sched_yield();
+	/* It has kept someone waiting, perhaps for a busy program that has nothing to do with us. */
+	if (employer->waiters)
+		chances_to_pass = CHANCES_PASSED;
 }
 
 static void dequeue(struct pool *pool, struct task *task)
