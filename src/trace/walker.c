@@ -26,8 +26,9 @@ void walker_deinit(struct walker *walker)
 	free(walker->decoder.registers);
 	free(walker->values.slots.items);
 	free(walker->packet_values.slots.items);
+	free(walker->spots);
 	free(walker->strides.items);
-	free(walker->strides.runs);
+	free(walker->strides.plains);
 	buffer_deinit(&walker->head_bytes);
 	window_deinit(&walker->window);
 }

@@ -50,11 +50,11 @@ struct route {
 
 /* How the quick loop gets past an event of some id. */
 struct stride {
-	uint32_t bytes; /* of the body */
+	uint32_t bytes; /* of the body, if it needs no padding */
 	uint32_t class; /* in the catalog */
 };
 
-/* By id, for the classes met so far that are plain and need no padding. */
+/* By id, for the classes met so far that are plain. */
 struct strides {
 	/* What they hold for. */
 	const struct stream_code *stream;
@@ -63,7 +63,7 @@ struct strides {
 
 	size_t count;
 	struct stride *items;
-	const struct run **runs;
+	const struct op **plains;
 };
 
 struct walker {
@@ -108,8 +108,8 @@ struct walker {
 	uint64_t time_offset;
 	bool counts_ns;
 	struct strides strides;
+	struct spot *spots; /* room for BATCH_SIZE */
 	const struct spot *next_spot, *spots_end;
-	struct spot spots[BATCH_SIZE];
 };
 
 void walker_init(struct walker *walker);

@@ -97,18 +97,30 @@ static uint64_t run_body(struct walker *walker, const struct event_code *code,
 	return (uintptr_t)decoder_byte(decoder, decoder->bit);
 }
 
-static void learn_stride(struct walker *walker, uint64_t id, const struct op *plain, uint32_t class)
+static void learn_plain(struct walker *walker, uint64_t id, const struct op *plain, uint32_t class)
 {
-	/* An event of no bytes is an error, which a stride would hide. */
-	if (id >= walker->strides.count || plain->alignment > 8 ||
-	    !(plain->run.bits || walker->head.code->event_header.least_bits))
+	if (id >= walker->strides.count)
 		return;
-	walker->strides.items[id] = (struct stride){ (uint32_t)(plain->run.bits / 8), class };
-	walker->strides.runs[id] = &plain->run;
+	/* An event of no bytes is an error, which a stride would hide. */
+	bool flat = plain->alignment <= 8 &&
+		    (plain->run.bits || walker->head.code->event_header.least_bits);
+	walker->strides.items[id] =
+		(struct stride){ flat ? (uint32_t)(plain->run.bits / 8) : UNKNOWN_BYTES, class };
+	walker->strides.plains[id] = plain;
+}
+
+/* Says in @spot where the body is, and returns the address of its end. */
+static ALWAYS_INLINE uint64_t find_plain_body(const struct walker *walker, const struct op *plain,
+					      uint64_t address, struct spot *spot)
+{
+	uint64_t start = pad(walker, address, (plain->alignment + UINT64_C(7)) / 8);
+	spot->bytes = at_address(start);
+	spot->run = &plain->run;
+	return start + plain->run.bits / 8;
 }
 
 /*
- * For a body that has no stride. Fills in what @spot says of it, with UNWANTED as the class if it
+ * For any body. Fills in what @spot says of it, with UNWANTED as the class if it
  * is, and returns the address of its end; 0 if it is for the careful path.
  */
 static NOINLINE uint64_t find_body(struct walker *walker, const struct opening *opening,
@@ -121,11 +133,8 @@ static NOINLINE uint64_t find_body(struct walker *walker, const struct opening *
 	spot->class =
 		walker_wants(walker, code) ? walker->route.first_class + code->index : UNWANTED;
 	if (code->plain) {
-		learn_stride(walker, opening->id, code->plain, spot->class);
-		uint64_t start = pad(walker, opening->body, MAX(code->plain->alignment / 8, 1));
-		spot->bytes = at_address(start);
-		spot->run = &code->plain->run;
-		return start + code->plain->run.bits / 8;
+		learn_plain(walker, opening->id, code->plain, spot->class);
+		return find_plain_body(walker, code->plain, opening->body, spot);
 	}
 	spot->bytes = NULL;
 	spot->slot = (uint32_t)walker->values.slots.count;
@@ -136,13 +145,24 @@ static NOINLINE uint64_t find_body(struct walker *walker, const struct opening *
 	return end;
 }
 
+/* find_body(), without the call if the body only needs padding. */
+static ALWAYS_INLINE uint64_t find_uneven_body(struct walker *walker, struct opening opening,
+					       struct spot *spot)
+{
+	const struct strides *strides = &walker->strides;
+	if (opening.id >= strides->count || !strides->plains[opening.id])
+		return find_body(walker, &opening, spot);
+	spot->class = strides->items[opening.id].class;
+	return find_plain_body(walker, strides->plains[opening.id], opening.body, spot);
+}
+
 /* Returns the end of the spots. */
 static ALWAYS_INLINE struct spot *walk(struct walker *walker, struct gap *where, uint64_t limit,
 				       struct variety variety)
 {
 	const struct stride *strides = walker->strides.items;
 	struct gap gap = *where;
-	struct spot *spot = walker->spots;
+	struct spot *spot = walker->spots, *full = spot + BATCH_SIZE;
 	for (struct opening opening; read_header(walker, gap, variety, &opening);) {
 		struct gap before = gap, after = { UINT64_MAX, opening.clock };
 		if (likely(opening.id < walker->strides.count))
@@ -153,10 +173,9 @@ static ALWAYS_INLINE struct spot *walk(struct walker *walker, struct gap *where,
 				continue;
 			spot->class = strides[opening.id].class;
 			spot->bytes = at_address(opening.body);
-			spot->run = walker->strides.runs[opening.id];
+			spot->run = &walker->strides.plains[opening.id]->run;
 		} else {
-			struct opening copy = opening;
-			after.address = find_body(walker, &copy, spot);
+			after.address = find_uneven_body(walker, opening, spot);
 			if (after.address <= gap.address || after.address >= limit)
 				break;
 			gap = after;
@@ -169,7 +188,7 @@ static ALWAYS_INLINE struct spot *walk(struct walker *walker, struct gap *where,
 		spot->size = (uint32_t)(gap.address - before.address);
 		spot->start = at_address(before.address);
 		spot->clock = before.clock;
-		if (++spot == walker->spots + BATCH_SIZE)
+		if (++spot == full)
 			break;
 	}
 	*where = gap;
@@ -205,6 +224,8 @@ bool walker_walk_quickly(struct walker *walker)
 	struct decoder *decoder = &walker->decoder;
 	if (decoder->bit / 8 >= walker->quick_end)
 		return false;
+	if (!walker->spots)
+		walker->spots = xmalloc(BATCH_SIZE * sizeof(*walker->spots));
 	/* The slots before are for event_slots(). */
 	walker->values.slots.count = walker->head.code->most_slots;
 	uint64_t first = (uintptr_t)decoder_byte(decoder, decoder->bit);
@@ -230,15 +251,17 @@ static void prepare_strides(struct walker *walker)
 	    strides->first_class == walker->route.first_class)
 		return;
 	size_t count = MIN(MAX(stream->dense_count, 1), MOST_STRIDES);
-	*strides =
-		(struct strides){ stream,
-				  walker->wanted,
-				  walker->route.first_class,
-				  count,
-				  xreallocarray(strides->items, count, sizeof(struct stride)),
-				  xreallocarray(strides->runs, count, sizeof(const struct run *)) };
-	for (size_t id = 0; id < count; id++)
+	*strides = (struct strides){ stream,
+				     walker->wanted,
+				     walker->route.first_class,
+				     count,
+				     xreallocarray(strides->items, count, sizeof(struct stride)),
+				     xreallocarray(strides->plains, count,
+						   sizeof(const struct op *)) };
+	for (size_t id = 0; id < count; id++) {
 		strides->items[id] = (struct stride){ UNKNOWN_BYTES, UNWANTED };
+		strides->plains[id] = NULL;
+	}
 }
 
 /* The first clock value whose time is at least @time, or UINT64_MAX. */

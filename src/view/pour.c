@@ -1,5 +1,6 @@
 #include "view/pour.h"
 
+#include "base/cpu.h"
 #include "base/heap.h"
 #include "view/scribe.h"
 
@@ -60,7 +61,8 @@ static struct error *drain(struct pouring *pouring, const struct sink *sink)
 	return size ? sink->take(sink->arg, pouring->text.data, size) : NULL;
 }
 
-static struct error *pour_lanes(struct pouring *pouring, const struct sink *sink)
+static ALWAYS_INLINE struct error *pour_lanes_inline(struct pouring *pouring,
+						     const struct sink *sink)
 {
 	struct heap *heap = &pouring->heap;
 	while (heap->entries.count && pouring->text.length < pouring->left) {
@@ -82,6 +84,9 @@ static struct error *pour_lanes(struct pouring *pouring, const struct sink *sink
 	}
 	return drain(pouring, sink);
 }
+
+FOR_EACH_CPU(struct error *, pour_lanes, (struct pouring * pouring, const struct sink *sink),
+	     (pouring, sink))
 
 struct error *selection_pour(struct selection *selection, struct table *table, enum layout layout,
 			     const struct sink *sink)
