@@ -1,4 +1,5 @@
 /* The store, and the cache directory. */
+#include <pwd.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -178,6 +179,21 @@ START_TEST(each_trace_has_its_own_path_in_the_cache)
 	ck_assert_str_ne(one, other);
 }
 
+/* mount.fuse3 sets HOME=/root for a line of fstab, whoever mounts it. */
+START_TEST(a_user_is_not_sent_to_the_home_of_root)
+{
+	setenv("HOME", "/root", 1);
+	unsetenv("XDG_CACHE_HOME");
+	uid_t self = geteuid(), user = self ? self : getpwnam("nobody")->pw_uid;
+	AUTO_FREE char *expected = xasprintf("%s/.cache/ctffs/", getpwuid(user)->pw_dir);
+	AUTO_FREE char *path = NULL;
+	ck_assert_int_eq(seteuid(user), 0);
+	struct error *err = cache_path("/a", &path);
+	ck_assert_int_eq(seteuid(self), 0);
+	assert_ok(err);
+	ck_assert_ptr_nonnull(skip_prefix(path, expected));
+}
+
 /* _i is whether the directory is there already, open to all. */
 START_TEST(the_cache_is_private)
 {
@@ -214,6 +230,7 @@ START_TEST(pruning_removes_the_indexes_used_longest_ago)
 
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_test(tests, a_user_is_not_sent_to_the_home_of_root);
 	tcase_add_checked_fixture(tests, enter_scratch, NULL);
 	tcase_add_test(tests, records_outlast_the_store);
 	tcase_add_test(tests, two_stores_share_one_file);
