@@ -99,6 +99,9 @@ static struct error *take_setting(struct options *options, const char *setting)
 	} else if (*setting) {
 		vector_push(&options->fuse_options, setting);
 	}
+	/* Files grow when the kernel asks for their size, which it does not before direct reads. */
+	if (volume->follow && options->direct_io)
+		return error_create(EINVAL, "follow cannot be combined with direct_io");
 	return NULL;
 }
 

@@ -45,3 +45,9 @@ def test_direct_io_gives_the_same_bytes_and_keeps_none(ctffs, tmp_path):
             with mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ) as mapped:
                 assert mapped[-5000:] == expected[-5000:]
     assert (tmp_path / "copy").read_bytes() == expected
+
+
+def test_direct_io_is_refused_when_following(ctffs, tmp_path):
+    for options in "follow,direct_io", "direct_io,follow":
+        done = ctffs.run("-o", options, tmp_path, tmp_path, status=2)
+        assert b"follow cannot be combined with direct_io" in done.stderr
