@@ -9,8 +9,7 @@ struct metadata_source {
 	const char *file; /* its name in problems; errors leave naming it to the caller */
 	const char *data;
 	size_t size;
-	/* The tracer is still writing, so a last packet or declaration that is cut is no problem.
-	 */
+	/* The tracer is still writing, so its last packet or declaration may be cut. */
 	bool growing;
 	/* Takes what breaks the specification but has only one meaning. May be NULL. */
 	struct problems *problems;

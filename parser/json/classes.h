@@ -35,8 +35,7 @@ read_fn read_environment;
 /* uint64_t, not 0. */
 read_fn read_frequency;
 
-/* Reads @class's mappings, each with @read_mapping, and drops what no value of the class can match.
- */
+/* Reads @class's mappings with @read_mapping, and drops what none of its values can match. */
 struct error *read_mappings_with(struct json_reader *reader, json_t *object, read_fn *read_mapping,
 				 struct field_class *class);
 

@@ -40,8 +40,7 @@ static inline bool writer_is_full(const struct writer *writer)
 /* Reports a loss in the class and member being written. */
 void writer_report(struct writer *writer, const char *action, const char *format, ...) PRINTF(3, 4);
 
-/* Fills unsigned_targets from @scope of the current classes. All scopes go before any is written.
- */
+/* Fills unsigned_targets from @scope of the current classes. Do all before writing any. */
 void writer_survey_scope(struct writer *writer, enum scope scope);
 
 /* Writes @scope of the current classes, if they have it, as property @key. */

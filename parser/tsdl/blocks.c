@@ -272,8 +272,7 @@ static struct error *lower_stream(struct assembly *assembly, const struct block 
 	return lower_scope(lowering, SCOPE_COMMON_CONTEXT, &class->common_context);
 }
 
-/* Makes do with the signed @field, if there is one, where classes cannot be told apart without it.
- */
+/* Makes do with the signed @field, if there is one, where nothing else tells classes apart. */
 static bool promote_id(struct reader *reader, struct field_class *field, enum role role,
 		       uint32_t at)
 {

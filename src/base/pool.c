@@ -129,8 +129,7 @@ void pool_give_way(void)
 		return;
 	}
 	sched_yield();
-	/* It has kept someone waiting, perhaps for a busy program that has nothing to do with us.
-	 */
+	/* That kept someone waiting, perhaps for a program that has nothing to do with us. */
 	if (employer->waiters)
 		chances_to_pass = CHANCES_PASSED;
 }

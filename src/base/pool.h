@@ -32,7 +32,7 @@ void pool_cancel(struct pool *pool, struct task *task);
 
 /*
  * For a task that is done ahead of need to call now and then. A worker lets other threads have its
- * CPU, unless someone waits for the pool. A lower priority could not be taken back in that case.
+ * CPU, unless someone is joining a task. A lower priority could not be taken back in that case.
  */
 void pool_give_way(void);
 

@@ -49,8 +49,7 @@ static enum status run_command(const struct options *options)
 	}
 }
 
-/* Reads allocate buffers of up to 1 MiB and a page. By default each would be mapped and faulted
- * anew. */
+/* A read allocates up to 1 MiB and a page. By default that would be mapped and faulted anew. */
 static void tune_allocator(void)
 {
 #ifdef M_MMAP_THRESHOLD

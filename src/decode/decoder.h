@@ -84,9 +84,9 @@ static inline const uint8_t *decoder_byte(const struct decoder *decoder, uint64_
 	return (const uint8_t *)(decoder->origin + bit / 8);
 }
 
-static inline uint64_t decoder_bit_of(const struct decoder *decoder, const uint8_t *byte)
+static inline uint64_t decoder_bit_of(const struct decoder *decoder, uintptr_t address)
 {
-	return ((uintptr_t)byte - decoder->origin) * 8;
+	return (address - decoder->origin) * 8;
 }
 
 static inline bool decoder_saw(const struct decoder *decoder, enum role role)

@@ -42,12 +42,9 @@ struct spot {
 	uint32_t class;
 	/* For the walker: its length and place, and the clock before it. */
 	uint32_t size;
-	const uint8_t *start;
+	uintptr_t address;
 	uint64_t clock;
 };
-
-/* Enough for several events of each busy class of a kernel, within the first-level cache. */
-enum { BATCH_SIZE = 512 };
 
 /* Events that follow one another in a packet, and whose time does not run backwards. */
 struct batch {
@@ -55,15 +52,28 @@ struct batch {
 	const struct value *slots;
 };
 
-/* Ends @batch at the first @spot for which @condition fails, as it must for all that follow. */
-#define BATCH_KEEP_WHILE(batch, spot, condition) \
-	do { \
-		const struct spot *spot = (batch)->end; \
-		if (spot != (batch)->first && (spot--, !(condition))) \
-			(batch)->end = (batch)->first + \
-				       PARTITION_POINT(i_, 0, (size_t)(spot - (batch)->first), \
-						       (spot = (batch)->first + i_, (condition))); \
-	} while (0)
+static inline size_t batch_size(struct batch batch)
+{
+	return (size_t)(batch.end - batch.first);
+}
+
+/* These two shorten a batch. Mostly it stays whole, so the last event is tried first. */
+
+static inline struct batch batch_through_time(struct batch batch, int64_t last)
+{
+	if (batch.first != batch.end && batch.end[-1].time > last)
+		batch.end = batch.first +
+			    PARTITION_POINT(i, 0, batch_size(batch), batch.first[i].time <= last);
+	return batch;
+}
+
+static inline struct batch batch_before_address(struct batch batch, uintptr_t limit)
+{
+	if (batch.first != batch.end && batch.end[-1].address >= limit)
+		batch.end = batch.first + PARTITION_POINT(i, 0, batch_size(batch),
+							  batch.first[i].address < limit);
+	return batch;
+}
 
 /* Where the values are that a template or gauge reads. */
 struct supply {

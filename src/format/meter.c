@@ -142,12 +142,12 @@ const struct spot *meter_add_batch(struct meter *meter, struct batch batch, uint
 				   uint64_t limit)
 {
 	/* With fewer events than dials, too few would wait together. */
-	if ((size_t)(batch.end - batch.first) < meter->dials.count || *volume >= limit)
+	if (batch_size(batch) < meter->dials.count || *volume >= limit)
 		return batch.first;
 	struct intake intake = { stamp_digits_of(&meter->digits, batch.first->time) };
 	const struct stamp_digits *digits = &meter->digits;
-	BATCH_KEEP_WHILE(&batch, spot, (uint64_t)spot->time - digits->start < digits->span);
-	intake.allowance = (limit - *volume - 1) / (uint64_t)(batch.end - batch.first);
+	batch = batch_through_time(batch, (int64_t)(digits->start + digits->span - 1));
+	intake.allowance = (limit - *volume - 1) / batch_size(batch);
 	if (meter->most_volume > intake.allowance)
 		return batch.first;
 	const struct spot *end = deal_spots(meter, batch, &intake);

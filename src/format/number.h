@@ -103,12 +103,14 @@ static inline uint64_t signed_length(uint64_t value, uint64_t sign)
 /* In upper case. */
 static inline char *put_hex(char *at, uint64_t value)
 {
+	typedef uint8_t eight_bytes __attribute__((vector_size(8)));
+	typedef uint16_t pairs __attribute__((vector_size(16)));
 	typedef int8_t bytes __attribute__((vector_size(16)));
-	typedef uint64_t words __attribute__((vector_size(16)));
 	unsigned int length = hex_length(value);
-	words both = { htobe64(value << (64 - 4 * length)) };
-	bytes digits = __builtin_shufflevector((bytes)(both >> 4), (bytes)both, 0, 16, 1, 17, 2, 18,
-					       3, 19, 4, 20, 5, 21, 6, 22, 7, 23) &
+	pairs wide =
+		__builtin_convertvector((eight_bytes)htobe64(value << (64 - 4 * length)), pairs);
+	bytes digits = (bytes)(BYTE_ORDER == LITTLE_ENDIAN ? wide >> 4 | wide << 8
+							   : wide >> 4 << 8 | wide) &
 		       15;
 	digits += '0' + ((digits > 9) & ('A' - '9' - 1));
 	memcpy(at, &digits, sizeof(digits));

@@ -256,8 +256,7 @@ static void do_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset
 	AUTO_CONTENT content = file->fh ? content_get(handle_of(file)->content)
 					: inode_content(&filesystem->inodes, inode);
 	size = MIN(size, content->size - MIN((uint64_t)offset, content->size));
-	/* On Zen 3, the kernel's copy to its pages is four times as slow from some other offsets.
-	 */
+	/* On Zen 3, the kernel's copy takes four times as long from some other offsets. */
 	AUTO_FREE char *room = xmalloc(size + PAGE_BYTES);
 	char *bytes = room + (-(uintptr_t)room & (PAGE_BYTES - 1));
 	struct error *err = size ? content_read(content, (uint64_t)offset, size, bytes) : NULL;

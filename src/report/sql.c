@@ -175,8 +175,7 @@ static void put_view(struct buffer *out, struct catalog *catalog, struct table *
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	AUTO_BUFFER header = { 0 };
 	catalog_put_header(catalog, table, LAYOUT_TABLE_CSV, &header);
-	/* The header is a line too, and has a comma for each absent cell. The rest is the stream.
-	 */
+	/* The header is a line too, with a comma for each absent cell. The rest is the stream. */
 	uint64_t longest = MAX(bound, USUAL_LINE_BYTES / 2) + header.length + 64 * KIB;
 	buffer_puts(out, "\nCREATE OR REPLACE VIEW ");
 	put_quoted(out, '"', name);

@@ -48,9 +48,8 @@ static ALWAYS_INLINE bool size_block_inline(struct sizer *sizer, struct block *b
 	for (;;) {
 		volume += meter_add(&sizer->meter, &walker->event);
 		if (!sizer->accept) {
-			struct batch batch = walker_batch(walker);
-			BATCH_KEEP_WHILE(&batch, spot,
-					 decoder_bit_of(&walker->decoder, spot->start) < limit);
+			struct batch batch = batch_before_address(
+				walker_batch(walker), walker->decoder.origin + (limit + 7) / 8);
 			walker_pass(walker,
 				    meter_add_batch(&sizer->meter, batch, &volume, BLOCK_VOLUME));
 		}

@@ -3,9 +3,6 @@
 #include "base/limits.h"
 #include "trace/walker_private.h"
 
-/* Fits a core's own cache beside what is rendered from it, and holds a block in one read. */
-#define DEFAULT_READ_SIZE (128 * KIB)
-
 /* Zeros after an event of zeros that show the tracer never got there. */
 #define BLANK_RUN 32
 /* A timestamp this wide is not 0 by chance. */

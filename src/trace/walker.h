@@ -108,7 +108,8 @@ struct walker {
 	uint64_t time_offset;
 	bool counts_ns;
 	struct strides strides;
-	struct spot *spots; /* room for BATCH_SIZE */
+	struct spot *spots;
+	size_t spot_room;
 	const struct spot *next_spot, *spots_end;
 };
 
@@ -135,7 +136,7 @@ static ALWAYS_INLINE void walker_visit(struct walker *walker, const struct spot 
 	walker->next_spot = spot + 1;
 	walker->event.class = spot->class;
 	walker->event.time = walker->mark.key = spot->time;
-	walker->mark.at.bit = decoder_bit_of(&walker->decoder, spot->start);
+	walker->mark.at.bit = decoder_bit_of(&walker->decoder, spot->address);
 	walker->mark.clock = spot->clock;
 	walker->event_end = walker->mark.at.bit + (uint64_t)spot->size * 8;
 	walker->weight = spot->bytes ? 0 : spot->weight;

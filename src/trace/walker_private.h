@@ -4,6 +4,9 @@
 
 #include "trace/walker.h"
 
+/* Fits a core's own cache beside what is rendered from it, and holds a block in one read. */
+#define DEFAULT_READ_SIZE (128 * KIB)
+
 /* Sets up the walk of mark.at.packet from @from. A packet that cannot be read has no events. */
 void walker_enter_packet(struct walker *walker, const struct bookmark *from);
 

@@ -8,11 +8,13 @@
 #include "base/cpu.h"
 #include "trace/walker_private.h"
 
-/* A batch ends once its decoded bodies have this many values. */
-#define MOST_BATCH_SLOTS 2048
-
+/* Enough for several events of each busy class of a kernel, within the first-level cache. */
+#define MOST_SPOTS 512
+/* A batch also ends once its decoded bodies have this many values for each spot it has room for. */
+#define SLOTS_PER_SPOT 4
 /* Ids above have no stride, and take the longer way. */
 #define MOST_STRIDES 4096
+
 /* No window is this long, so a stride of it fails the bounds check that is made anyway. */
 #define UNKNOWN_BYTES UINT32_MAX
 #define UNWANTED UINT32_MAX
@@ -35,6 +37,12 @@ struct variety {
 	const struct header_layout *layout;
 	bool big_endian, padded;
 };
+
+/* A walker that is told to read little at a time may be one of thousands, so it keeps little. */
+static size_t within_budget(const struct walker *walker, size_t most)
+{
+	return MAX(most * MIN(walker->read_size, DEFAULT_READ_SIZE) / DEFAULT_READ_SIZE, most / 32);
+}
 
 static ALWAYS_INLINE const uint8_t *at_address(uint64_t address)
 {
@@ -85,11 +93,12 @@ static uint64_t run_body(struct walker *walker, const struct event_code *code,
 			 const struct opening *opening, bool wanted)
 {
 	struct decoder *decoder = &walker->decoder;
-	if (walker->values.slots.count >= walker->head.code->most_slots + MOST_BATCH_SLOTS)
+	if (walker->values.slots.count >=
+	    walker->head.code->most_slots + SLOTS_PER_SPOT * walker->spot_room)
 		return 0;
 	decoder->registers[walker->head.code->quick.selector_register] =
 		(struct saved){ opening->selector };
-	decoder->bit = decoder_bit_of(decoder, at_address(opening->body));
+	decoder->bit = decoder_bit_of(decoder, opening->body);
 	decoder->clock = opening->clock;
 	if (walker_decode_body(walker, code, wanted) || decoder->bit % 8 ||
 	    decoder->clock != opening->clock)
@@ -162,7 +171,7 @@ static ALWAYS_INLINE struct spot *walk(struct walker *walker, struct gap *where,
 {
 	const struct stride *strides = walker->strides.items;
 	struct gap gap = *where;
-	struct spot *spot = walker->spots, *full = spot + BATCH_SIZE;
+	struct spot *spot = walker->spots, *full = spot + walker->spot_room;
 	for (struct opening opening; read_header(walker, gap, variety, &opening);) {
 		struct gap before = gap, after = { UINT64_MAX, opening.clock };
 		if (likely(opening.id < walker->strides.count))
@@ -186,7 +195,7 @@ static ALWAYS_INLINE struct spot *walk(struct walker *walker, struct gap *where,
 			continue;
 		spot->time = (int64_t)(walker->time_offset + gap.clock);
 		spot->size = (uint32_t)(gap.address - before.address);
-		spot->start = at_address(before.address);
+		spot->address = before.address;
 		spot->clock = before.clock;
 		if (++spot == full)
 			break;
@@ -224,8 +233,11 @@ bool walker_walk_quickly(struct walker *walker)
 	struct decoder *decoder = &walker->decoder;
 	if (decoder->bit / 8 >= walker->quick_end)
 		return false;
-	if (!walker->spots)
-		walker->spots = xmalloc(BATCH_SIZE * sizeof(*walker->spots));
+	size_t room = within_budget(walker, MOST_SPOTS);
+	if (room > walker->spot_room) {
+		walker->spots = xreallocarray(walker->spots, room, sizeof(struct spot));
+		walker->spot_room = room;
+	}
 	/* The slots before are for event_slots(). */
 	walker->values.slots.count = walker->head.code->most_slots;
 	uint64_t first = (uintptr_t)decoder_byte(decoder, decoder->bit);
@@ -236,7 +248,7 @@ bool walker_walk_quickly(struct walker *walker)
 		spot->time = time_of(clock, (uint64_t)spot->time);
 	if (gap.address != first)
 		walker->key = time_of(clock, gap.clock);
-	decoder->bit = decoder_bit_of(decoder, at_address(gap.address));
+	decoder->bit = decoder_bit_of(decoder, gap.address);
 	decoder->clock = gap.clock;
 	walker->next_spot = walker->spots;
 	walker->spots_end = end;
@@ -247,10 +259,10 @@ static void prepare_strides(struct walker *walker)
 {
 	struct strides *strides = &walker->strides;
 	const struct stream_code *stream = walker->head.code;
-	if (strides->stream == stream && strides->wanted == walker->wanted &&
-	    strides->first_class == walker->route.first_class)
+	size_t count = MIN(MAX(stream->dense_count, 1), within_budget(walker, MOST_STRIDES));
+	if (strides->stream == stream && strides->count >= count &&
+	    strides->wanted == walker->wanted && strides->first_class == walker->route.first_class)
 		return;
-	size_t count = MIN(MAX(stream->dense_count, 1), MOST_STRIDES);
 	*strides = (struct strides){ stream,
 				     walker->wanted,
 				     walker->route.first_class,

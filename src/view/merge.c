@@ -1,7 +1,7 @@
 /*
- * A tournament. Which stream comes next cannot be guessed, so no branch depends on it: a contender
- * is one word, with a line's key above its pile's number, and a match is a minimum and a maximum.
- * The winner then gives all its lines that come before the runner-up's, without further matches.
+ * A tournament. Who wins a match cannot be guessed, so it has no branch: a contender is one word,
+ * with a line's key above its pile's number, and a match is a minimum and a maximum. The winner
+ * then gives all its lines that come before the runner-up's.
  *
  * Keys count from the round's first, to leave room for the number. A line too late to fit, by
  * hours even with a million streams, waits for another round.

@@ -29,9 +29,9 @@ static ALWAYS_INLINE bool is_between(const struct segment *segment, size_t lane,
 /* The walker's event is in the segment, so those that follow are too, up to its last key. */
 static ALWAYS_INLINE void render_batch(struct segment *segment, struct scribe *scribe)
 {
-	struct batch batch = walker_batch(&scribe->walker);
-	BATCH_KEEP_WHILE(&batch, spot, spot->time < segment->end.key);
-	vector_reserve(&segment->lines, BATCH_SIZE);
+	struct batch batch =
+		batch_through_time(walker_batch(&scribe->walker), segment->end.key - 1);
+	vector_reserve(&segment->lines, batch_size(batch));
 	struct rendered_line *line = segment->lines.items + segment->lines.count;
 	for (const struct spot *spot = batch.first; spot != batch.end; spot++) {
 		printer_put_spot(&scribe->printer, &scribe->walker.event, &batch, spot,
@@ -52,7 +52,7 @@ static ALWAYS_INLINE void render_events_inline(struct segment *segment, struct s
 		printer_put(&scribe->printer, &walker->event, &segment->text);
 		vector_push(&segment->lines,
 			    (struct rendered_line){ walker->mark.key, segment->text.length });
-		if (!scribe->filtering.filter)
+		if (!scribe->filtering.filter && walker->mark.key < segment->end.key)
 			render_batch(segment, scribe);
 	}
 }

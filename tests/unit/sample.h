@@ -44,8 +44,7 @@ struct sample {
 struct sample sample_create(struct sample_shape shape);
 void sample_deinit(struct sample *sample);
 
-/* For a trace put together by hand, with scratch_write(): its metadata, its packets, and then it.
- */
+/* To put a trace together: its metadata, its packets for scratch_write(), and opening it. */
 void sample_begin(bool gzip);
 void sample_put_packet(struct buffer *file, uint32_t first, uint32_t count, uint32_t stride,
 		       bool gzip);

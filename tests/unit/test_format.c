@@ -20,12 +20,13 @@ static bool decode(struct decoder *decoder, const struct program *program, uint3
 
 /* More than wait at a dial at once. */
 #define COPIES (2 * MOST_WAITING + 1)
+#define WEIGHT 7
 
 /* Adds @event once by itself, and then in a batch. */
 static void meter_copies(struct meter *meter, const struct event *event, struct batch batch)
 {
 	meter_start_packet(meter, event);
-	uint64_t each = meter_add(meter, event), volume = 0;
+	uint64_t each = meter_add(meter, event) + (event->bytes ? 0 : WEIGHT), volume = 0;
 	quiet_assert(meter_add_batch(meter, batch, &volume, (COPIES - 1) * each) == batch.first,
 		     "the meter reaches its limit");
 	quiet_assert(meter_add_batch(meter, batch, &volume, COPIES * each) == batch.end &&
@@ -41,7 +42,8 @@ static void check_event(struct catalog *catalog, struct event *event, struct buf
 	meter_init(&meter, catalog, 0, catalog->entry_count, origin);
 	struct spot spots[COPIES - 1];
 	for (size_t i = 0; i < ARRAY_SIZE(spots); i++)
-		spots[i] = (struct spot){ event->time, event->bytes, .class = event->class };
+		spots[i] = (struct spot){ event->time, event->bytes, .weight = WEIGHT,
+					  .class = event->class };
 	struct batch batch = { spots, spots + ARRAY_SIZE(spots), event->slots };
 	meter_copies(&meter, event, batch);
 	const struct tallies *tallies = &meter_read(&meter)->tallies;

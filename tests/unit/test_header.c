@@ -2,16 +2,16 @@
 #include "decode/header.h"
 #include "tests/unit/tsdl_support.h"
 
-#define INTEGER(bits) "integer { size = " #bits "; align = 1; }"
+/* clang-format off */
 #define STAMP(bits, alignment) \
 	"integer { size = " #bits "; align = " #alignment "; map = clock.c.value; } timestamp;"
-#define TWO_FORMS(id_bits, escape, stamp_bits, alignment) \
-	"enum : " INTEGER(id_bits) " { compact = 0 ... " escape ", extended } id;" \
-				   "variant <id> { struct { " STAMP( \
-					   stamp_bits, 1) " } compact;" \
-							  "struct { u32 id; " STAMP( \
-								  64, \
-								  alignment) " } extended; } v;"
+#define TWO_FORMS(id_bits, last_id, stamp_bits, alignment) \
+	"enum : integer { size = " #id_bits "; } { compact = 0 ... " last_id ", extended } id;" \
+	"variant <id> {" \
+	"  struct { " STAMP(stamp_bits, 1) " } compact;" \
+	"  struct { u32 id; " STAMP(64, alignment) " } extended;" \
+	"} v;"
+/* clang-format on */
 
 static const struct {
 	const char *order, *members;
