@@ -30,13 +30,16 @@ static struct step *put(struct composer *composer, enum action action,
 			const struct field_class *class)
 {
 	struct literal before = literal_take(&composer->workshop->arena, &composer->pending);
-	struct load field = { .slot = class ? class->slot : 0, .class = class };
+	vector_push(&composer->steps, (struct step){ before, action, composer->style });
+	/* In place: GCC 14.2 at -O2 loses the extractor of a load that goes through a variable. */
+	struct step *step = vector_last(&composer->steps);
 	if (class && composer->loads)
-		field = *composer->loads[class->slot];
-	uint64_t below = action == PUT_DECIMAL ? load_unshifted_below(&field) : 0;
-	vector_push(&composer->steps,
-		    (struct step){ before, action, composer->style, field, below });
-	return vector_last(&composer->steps);
+		step->field = *composer->loads[class->slot];
+	else if (class)
+		step->field = (struct load){ .slot = class->slot, .class = class };
+	if (action == PUT_DECIMAL)
+		step->unshifted_below = load_unshifted_below(&step->field);
+	return step;
 }
 
 static struct template finish(struct composer *composer)
