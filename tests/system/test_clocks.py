@@ -4,7 +4,7 @@ import pytest
 
 from support import expect
 from support.fields import U8, U32, Int, Struct
-from support.run import babeltrace
+from support.run import babeltrace, tool
 from support.samples import ticks
 from support.trace import SIZES, Clock, Trace, write_files
 
@@ -80,7 +80,9 @@ def test_ctf1_carries_the_clock_across_packets(ctffs, tmp_path):
     trace = at_cycles(1, packets, event_header=NARROW, packet_fields=SIZES).write(tmp_path)
     expect.check(ctffs.cat(trace, "time/@800...txt"), "txt", trace.events()[-2:])
     ctffs.check_all(trace)
-    expect.same_lines(ctffs.cat(trace), babeltrace(trace))
+    # Babeltrace 2.1 aborts on this trace.
+    if b"Babeltrace 2.0." in tool("babeltrace2", "--version"):
+        expect.same_lines(ctffs.cat(trace), babeltrace(trace))
 
 
 def test_ctf1_carries_a_narrow_packet_begin(ctffs, tmp_path):
