@@ -48,7 +48,7 @@ struct quick_header {
 
 /*
  * The two headers that CTF 1.8 gives in section 6.1, packed and little-endian, as LTTng writes
- * them on most machines. A loop that is compiled for one needs half the instructions.
+ * them on most machines. A loop that is compiled for one has all this as constants.
  */
 static const struct header_layout few_ids_layout = {
 	BITS_AT(0, 5),

@@ -31,7 +31,7 @@ struct tally_sheet *meter_read(struct meter *meter)
 	for (; meter->dials.count > 1; meter->dials.count--) {
 		const struct dial *dial = vector_last(&meter->dials);
 		meter->dial_of[dial->class] = 0;
-		/* A batch may have stopped before its first event. */
+		/* A batch may have stopped at the event that made this dial. */
 		if (!dial->count)
 			continue;
 		struct tally tally = { dial->class, dial->count };
@@ -39,7 +39,7 @@ struct tally_sheet *meter_read(struct meter *meter)
 			tally.bytes[layout] =
 				dial->count * (dial->gauge->fixed[layout] + common[layout]) +
 				dial->lengths.shared + dial->lengths.own[layout] +
-				(layout == LAYOUT_TXT ? 0 : dial->stamp_digits);
+				stamp_digits_shown(layout, dial->stamp_digits);
 		tally_sheet_add(&meter->sheet, &tally);
 	}
 	meter->most_volume = 0;

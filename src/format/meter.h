@@ -7,6 +7,7 @@
 #include "format/stamp.h"
 #include "format/tally.h"
 
+/* Enough to make the cost of starting on each field small. */
 enum { MOST_WAITING = 61 };
 
 /* One class's events in the current packet. */

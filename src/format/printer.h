@@ -66,7 +66,7 @@ static ALWAYS_INLINE void printer_put_line(struct printer *printer, const struct
 	copy_stride(at + COPY_STRIDE, text + COPY_STRIDE);
 	if (unlikely(lead->length > 2 * COPY_STRIDE))
 		put_padded(at, text, lead->length);
-	buffer_end_at(out, template_put_rest(at + lead->length, &lead->body, supply, out));
+	template_render_rest(at + lead->length, &lead->body, supply, out);
 }
 
 static ALWAYS_INLINE void printer_put(struct printer *printer, const struct event *event,
@@ -104,7 +104,8 @@ static ALWAYS_INLINE uint64_t printer_measure(struct printer *printer, const str
 	enum layout layout = printer->stamper.layout;
 	struct lengths lengths = { 0 };
 	gauge_run_event(lead->gauge, event, &lengths, &printer->scratch);
-	uint64_t digits = layout == LAYOUT_TXT ? 0 : stamp_digits_of(&printer->digits, event->time);
+	uint64_t digits =
+		stamp_digits_shown(layout, stamp_digits_of(&printer->digits, event->time));
 	return lead->fixed_length + digits + lengths.shared + lengths.own[layout];
 }
 

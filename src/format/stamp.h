@@ -70,7 +70,13 @@ static inline unsigned int stamp_digits_of(struct stamp_digits *digits, int64_t 
 	return digits->count;
 }
 
-/* A stamp's length; in any layout but text, without the digits above. */
+/* What those @digits add to a length. Text shows a date instead. */
+static inline uint64_t stamp_digits_shown(enum layout layout, uint64_t digits)
+{
+	return layout == LAYOUT_TXT ? 0 : digits;
+}
+
+/* The rest of a stamp's length. */
 size_t stamp_fixed_length(enum layout layout, bool has_clock);
 
 #endif

@@ -16,8 +16,7 @@ static void render_array(const struct step *step, const struct value *slots,
 		if (step->style == STYLE_TEXT)
 			at = put_text(put_unsigned(put_text(at, INDEX_OPEN), i), INDEX_CLOSE);
 		at = put_literal(at, step->parts->steps->before);
-		buffer_end_at(out, template_put_rest(at, step->parts,
-						     (struct supply){ slots, frame }, out));
+		template_render_rest(at, step->parts, (struct supply){ slots, frame }, out);
 	}
 }
 
@@ -122,5 +121,5 @@ void template_render(const struct template *template, const struct value *slots,
 		     const struct value *frame, struct buffer *out)
 {
 	char *at = put_literal(buffer_reserve(out, template->bound), template->steps->before);
-	buffer_end_at(out, template_put_rest(at, template, (struct supply){ slots, frame }, out));
+	template_render_rest(at, template, (struct supply){ slots, frame }, out);
 }

@@ -96,12 +96,9 @@ static ALWAYS_INLINE char *put_common_value(char *at, const struct step *step, s
 	return label.text ? put_literal(at, label) : NULL;
 }
 
-/*
- * Goes on from after the first literal, at @at of @out, where there is room for the bound. Returns
- * the end, which the caller makes @out's.
- */
-static ALWAYS_INLINE char *template_put_rest(char *at, const struct template *template,
-					     struct supply supply, struct buffer *out)
+/* Goes on from after the first literal, at @at of @out, where there is room for the bound. */
+static ALWAYS_INLINE void template_render_rest(char *at, const struct template *template,
+					       struct supply supply, struct buffer *out)
 {
 	for (const struct step *step = template->steps; step->action != PUT_END;) {
 		char *end;
@@ -115,7 +112,7 @@ static ALWAYS_INLINE char *template_put_rest(char *at, const struct template *te
 		}
 		at = put_literal(end, (++step)->before);
 	}
-	return at;
+	buffer_end_at(out, at);
 }
 
 #endif

@@ -258,7 +258,7 @@ static void do_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset
 	size = MIN(size, content->size - MIN((uint64_t)offset, content->size));
 	/* On Zen 3, the kernel's copy takes four times as long from some other offsets. */
 	AUTO_FREE char *room = xmalloc(size + PAGE_BYTES);
-	char *bytes = room + (-(uintptr_t)room & (PAGE_BYTES - 1));
+	char *bytes = (char *)(uintptr_t)align_up((uintptr_t)room, PAGE_BYTES);
 	struct error *err = size ? content_read(content, (uint64_t)offset, size, bytes) : NULL;
 	if (err) {
 		err->code = EIO;

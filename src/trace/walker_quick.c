@@ -129,8 +129,8 @@ static ALWAYS_INLINE uint64_t find_plain_body(const struct walker *walker, const
 }
 
 /*
- * For any body. Fills in what @spot says of it, with UNWANTED as the class if it
- * is, and returns the address of its end; 0 if it is for the careful path.
+ * For any body. Fills in what @spot says of it, with UNWANTED as the class of one that is not
+ * wanted. Returns the address of its end; 0 if it is for the careful path.
  */
 static NOINLINE uint64_t find_body(struct walker *walker, const struct opening *opening,
 				   struct spot *spot)
@@ -276,33 +276,34 @@ static void prepare_strides(struct walker *walker)
 	}
 }
 
-/* The first clock value whose time is at least @time, or UINT64_MAX. */
-static uint64_t first_cycle_at(const struct walker *walker, wide_int time)
+/* The first clock value whose time is at least @time, or UINT64_MAX. @zero is the time at 0. */
+static uint64_t first_cycle_at(const struct walker *walker, int64_t zero, wide_int time)
 {
 	const struct clock_class *clock = walker->head.code->class->clock;
-	if (time <= time_of(clock, 0))
+	if (time <= zero)
 		return 0;
 	if (!clock)
 		return UINT64_MAX;
-	wide_int cycles = walker->counts_ns ? time - (int64_t)walker->time_offset
-					    : clock_class_cycles(clock, (int64_t)time);
+	wide_int cycles =
+		walker->counts_ns ? time - zero : clock_class_cycles(clock, (int64_t)time);
 	return (uint64_t)MIN(cycles, UINT64_MAX);
 }
 
 void walker_prepare_quick(struct walker *walker)
 {
 	const struct clock_class *clock = walker->head.code->class->clock;
+	int64_t zero = time_of(clock, 0);
 	walker->counts_ns = !clock || clock->frequency == NS_PER_S;
-	walker->time_offset = walker->counts_ns ? (uint64_t)time_of(clock, 0) : 0;
+	walker->time_offset = walker->counts_ns ? (uint64_t)zero : 0;
 	prepare_strides(walker);
 	/* Spots are loaded without looking for room. */
 	walker->values.slots.count = 0;
 	vector_reserve(&walker->values.slots, walker->head.code->most_slots + 1);
 	walker->wanted_here = walker->wanted ? walker->wanted + walker->route.first_class : NULL;
-	walker->first_wanted_cycle = first_cycle_at(walker, walker->from_key);
+	walker->first_wanted_cycle = first_cycle_at(walker, zero, walker->from_key);
 	int64_t until = MIN(walker->has_range ? walker->head.end : INT64_MAX, TIME_LAST - 1);
 	until = MIN(until, MIN(walker->ceiling, walker->until_key));
-	uint64_t first_late = first_cycle_at(walker, (wide_int)until + 1);
+	uint64_t first_late = first_cycle_at(walker, zero, (wide_int)until + 1);
 	/* Without a clock, a spot's time is TIME_NONE only at 0. */
 	walker->last_cycle = clock && first_late ? first_late - 1 : 0;
 }

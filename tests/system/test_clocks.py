@@ -81,7 +81,7 @@ def test_ctf1_carries_the_clock_across_packets(ctffs, tmp_path):
     expect.check(ctffs.cat(trace, "time/@800...txt"), "txt", trace.events()[-2:])
     ctffs.check_all(trace)
     # Babeltrace 2.1 aborts on this trace.
-    if b"Babeltrace 2.0." in tool("babeltrace2", "--version"):
+    if b"Babeltrace 2.1." not in tool("babeltrace2", "--version"):
         expect.same_lines(ctffs.cat(trace), babeltrace(trace))
 
 
