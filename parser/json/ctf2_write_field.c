@@ -129,17 +129,35 @@ static void put_ranges(struct emitter *json, const char *key, struct range_set s
 	emit_close(json, ']');
 }
 
+/* A label that is not UTF-8 gets another spelling, which must not be some other label's. */
+static const char *label_key(struct writer *writer, const struct field_class *class,
+			     const char *label, struct map *taken)
+{
+	AUTO_FREE char *spelling = emit_respelled(label);
+	if (!spelling)
+		return label;
+	writer->json.on_bad_text(&writer->json, label);
+	if (!taken->count) {
+		for (size_t i = 0; i < class->mapping_count; i++)
+			free(map_claim_name(taken, class->mappings[i].label));
+	}
+	AUTO_FREE char *key = map_claim_name(taken, spelling);
+	return arena_strdup(&writer->scratch, key);
+}
+
 static void put_mappings(struct writer *writer, const char *key, const struct field_class *class)
 {
 	if (!class->mapping_count)
 		return;
+	AUTO_MAP taken = { 0 };
 	emit_open(&writer->json, key, '{', ITEM_A_LINE);
 	for (size_t i = 0; i < class->mapping_count; i++) {
 		const struct mapping *mapping = &class->mappings[i];
 		struct range_set set = range_set_clip(&writer->scratch, mapping->set,
 						      integer_domain(class->is_signed));
 		if (set.count)
-			put_ranges(&writer->json, mapping->label, set);
+			put_ranges(&writer->json, label_key(writer, class, mapping->label, &taken),
+				   set);
 		else
 			writer_report(writer, "ctf2/ leaves it out",
 				      "label `%.80s` has no value that CTF 2 allows",

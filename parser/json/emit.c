@@ -4,29 +4,51 @@
 
 #include "base/utf8.h"
 
-static void put_quoted(struct emitter *emitter, const char *text, size_t length)
+/* Fills the empty @out, with \xNN for each bad byte; unless there is none. */
+static bool respell(struct buffer *out, const char *text, size_t length)
 {
-	struct buffer *out = emitter->out;
-	bool valid = true;
-	buffer_putc(out, '"');
+	size_t copied = 0;
 	for (size_t i = 0, step; i < length; i += MAX(step, 1)) {
 		const uint8_t *at = (const uint8_t *)text + i;
-		step = *at < 0x80 ? 1 : utf8_length(at, length - i);
-		if (!step)
-			buffer_printf(out, "\\\\x%02x", *at);
-		else if (*at == '"' || *at == '\\')
-			buffer_printf(out, "\\%c", *at);
-		else if (*at < ' ' || *at == 0x7f)
-			buffer_printf(out, "\\u%04x", *at);
-		else if (step == 1)
-			buffer_putc(out, text[i]);
+		step = utf8_length(at, length - i);
+		if (step)
+			continue;
+		buffer_append(out, text + copied, i - copied);
+		buffer_printf(out, "\\x%02x", *at);
+		copied = i + 1;
+	}
+	if (copied)
+		buffer_append(out, text + copied, length - copied);
+	return copied;
+}
+
+char *emit_respelled(const char *text)
+{
+	struct buffer spelling = { 0 };
+	return respell(&spelling, text, strlen(text)) ? buffer_take(&spelling) : NULL;
+}
+
+static void put_quoted(struct emitter *emitter, const char *text, size_t length)
+{
+	AUTO_BUFFER spelling = { 0 };
+	if (respell(&spelling, text, length)) {
+		if (emitter->on_bad_text)
+			emitter->on_bad_text(emitter, text);
+		text = spelling.data;
+		length = spelling.length;
+	}
+	struct buffer *out = emitter->out;
+	buffer_putc(out, '"');
+	for (size_t i = 0; i < length; i++) {
+		uint8_t byte = (uint8_t)text[i];
+		if (byte == '"' || byte == '\\')
+			buffer_printf(out, "\\%c", byte);
+		else if (byte < ' ' || byte == 0x7f)
+			buffer_printf(out, "\\u%04x", byte);
 		else
-			buffer_append(out, at, step);
-		valid = valid && step;
+			buffer_putc(out, text[i]);
 	}
 	buffer_putc(out, '"');
-	if (!valid && emitter->on_bad_text)
-		emitter->on_bad_text(emitter, text);
 }
 
 static void break_line(struct emitter *emitter)

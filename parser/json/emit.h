@@ -23,6 +23,9 @@ void emit_close(struct emitter *emitter, char bracket);
 void emit_string(struct emitter *emitter, const char *key, const char *text);
 void emit_bytes(struct emitter *emitter, const char *key, const char *text, size_t length);
 
+/* NULL if @text is UTF-8. Else what a reader gets back in its place, which the caller frees. */
+char *emit_respelled(const char *text);
+
 /* @value fits in 64 bits, signed or unsigned. */
 void emit_integer(struct emitter *emitter, const char *key, wide_int value);
 void emit_raw(struct emitter *emitter, const char *key, const char *json);

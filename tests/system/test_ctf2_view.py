@@ -134,6 +134,22 @@ def test_names_labels_and_log_level(ctffs, tmp_path):
     assert attributes == {"log-level": "warning", "emf-uri": "urn:example"}
 
 
+def test_labels_that_are_not_utf8_stay_apart(ctffs, tmp_path):
+    metadata = r"""/* CTF 1.8 */
+        trace { major = 1; minor = 8; byte_order = be; };
+        event {
+            name = e;
+            fields := struct {
+                enum : integer { size = 8; } { "\xff", "\\xff", "\xff\\xff", "\\xff\xff" } x;
+            };
+        };
+    """
+    trace = write_files(tmp_path, metadata, s=bytes(range(4)))
+    labels = [record["payload"]["x_label"] for record in ctffs.records(ctffs.copy_ctf2(trace))]
+    assert labels == [r"\xff_2", r"\xff", r"\xff\xff", r"\xff\xff_2"]
+    assert ctffs.cat(trace, "info/problems.txt").count(b"is not UTF-8") == 3
+
+
 def test_clock_in_a_payload_is_reported(ctffs, tmp_path):
     trace = Trace()
     cls = trace.event_class("e", Struct(jump=Int(64, clock="monotonic"), n=U8))
