@@ -10,7 +10,7 @@ static inline void varint_put(struct buffer *out, uint64_t value)
 	for (; value >= 0x80; value >>= 7)
 		*at++ = (char)(value | 0x80);
 	*at++ = (char)value;
-	out->length = (size_t)(at - out->data);
+	buffer_end_at(out, at);
 }
 
 static inline void varint_put_bytes(struct buffer *out, const void *data, size_t size)

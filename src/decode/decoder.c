@@ -99,9 +99,7 @@ static ALWAYS_INLINE enum fault do_run(struct decoder *decoder, const struct run
 		run_load(run, start, slots);
 	for (uint32_t i = 0; i < run->watched_count; i++) {
 		const struct load *load = run->watched[i];
-		struct value value = load < run->slices ? (struct value){ load_number(load, start) }
-							: load_slice(load, start);
-		watch(decoder, load->class, value, decoder->bit + load->offset);
+		watch(decoder, load->class, load_value(load, start), decoder->bit + load->offset);
 	}
 	if (unlikely(run->bits % 8))
 		decoder->last_big_endian = run->ends_big_endian;

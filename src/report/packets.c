@@ -15,7 +15,7 @@ static void put_row(struct buffer *out, const struct packet_row *row)
 					 (uint64_t)(i == BEGIN || i == END) << 63);
 	}
 	*at++ = '\n';
-	out->length = (size_t)(at - out->data);
+	buffer_end_at(out, at);
 }
 
 struct error *report_packets(struct selection *selection, struct buffer *out)

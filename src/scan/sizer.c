@@ -48,8 +48,8 @@ static ALWAYS_INLINE bool size_block_inline(struct sizer *sizer, struct block *b
 	for (;;) {
 		volume += meter_add(&sizer->meter, &walker->event);
 		if (!sizer->accept) {
-			struct batch batch = batch_before_address(
-				walker_batch(walker), walker->decoder.origin + (limit + 7) / 8);
+			uintptr_t end = (uintptr_t)decoder_byte(&walker->decoder, limit + 7);
+			struct batch batch = batch_before_address(walker_batch(walker), end);
 			walker_pass(walker,
 				    meter_add_batch(&sizer->meter, batch, &volume, BLOCK_VOLUME));
 		}
