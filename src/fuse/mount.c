@@ -147,9 +147,14 @@ static struct error *run_loop(struct filesystem *filesystem, const struct mount_
 	fuse_loop_cfg_set_max_threads(config, MOST_THREADS);
 	int status = fuse_session_loop_mt(filesystem->session, config);
 	fuse_loop_cfg_destroy(config);
-	/* A positive status is the signal that asked us to stop. */
+	/*
+	 * A positive status is the signal that asked us to stop. libfuse knows an unmount by ENODEV
+	 * alone, but a thread that is just then being handed a request gets ECONNABORTED.
+	 */
+	if (status >= 0 || status == -ECONNABORTED)
+		return NULL;
 	errno = -status;
-	return status < 0 ? error_from_errno("serving %s", options->mount_point) : NULL;
+	return error_from_errno("serving %s", options->mount_point);
 }
 
 /*

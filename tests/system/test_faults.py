@@ -118,6 +118,17 @@ def test_unmounting_while_busy(ctffs, trace):
         expect.check(start + file.read(), "txt", trace.events())
 
 
+def test_a_mount_that_ends_amid_requests_has_not_failed(ctffs, trace):
+    """The last close ends the connection while the daemon fetches the RELEASEs of those before."""
+    for files in range(2, 62):
+        with ctffs.mount(trace) as mount:
+            opened = [os.open(mount / "README.txt", os.O_RDONLY) for _ in range(files)]
+            unmount(mount.path)
+            for descriptor in opened:
+                os.close(descriptor)
+            assert mount.process.wait(TIMEOUT) == 0, mount.log.read_text()
+
+
 def test_terminated_with_files_open(ctffs, trace):
     with ctffs.mount(trace) as mount:
         opened = [os.open(mount / name, os.O_RDONLY) for name in (ALL, "events", ".ctffs/status")]
