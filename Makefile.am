@@ -1,7 +1,10 @@
 # One convenience library a room. A room uses only those listed before it.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src -I$(srcdir) $(DEPS_CFLAGS) \
-	$(FUSE_CFLAGS)
+# A header is named from its room, without the layer.
+LAYERS = -I$(srcdir)/src/reading -I$(srcdir)/src/events -I$(srcdir)/src/analysis \
+	-I$(srcdir)/src/tree -I$(srcdir)/src/front
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h $(LAYERS) -I$(srcdir)/src -I$(srcdir) \
+	$(DEPS_CFLAGS) $(FUSE_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-missing-field-initializers $(WERROR)
 
@@ -15,40 +18,46 @@ check_PROGRAMS =
 TESTS =
 
 include src/base/room.am
-include src/model/room.am
+include src/reading/model/room.am
 include parser/room.am
 include index/room.am
-include src/decode/room.am
-include src/event/room.am
-include src/trace/room.am
-include src/format/room.am
-include src/indexer/room.am
-include src/operand/room.am
-include src/select/room.am
-include src/view/room.am
-include src/rows/room.am
-include src/parquet/room.am
-include src/threads/room.am
-include src/symbols/room.am
-include src/spans/room.am
-include src/profile/room.am
-include src/timeline/room.am
-include src/convert/room.am
-include src/report/room.am
-include src/tree/room.am
-include src/fuse/room.am
-include src/cli/room.am
+include src/reading/decode/room.am
+include src/reading/event/room.am
+include src/reading/trace/room.am
+include src/events/format/room.am
+include src/events/indexer/room.am
+include src/events/operand/room.am
+include src/events/select/room.am
+include src/events/view/room.am
+include src/events/rows/room.am
+include src/events/parquet/room.am
+include src/events/convert/room.am
+include src/analysis/threads/room.am
+include src/analysis/symbols/room.am
+include src/analysis/spans/room.am
+include src/analysis/profile/room.am
+include src/analysis/timeline/room.am
+include src/analysis/report/room.am
+include src/tree/window/room.am
+include src/tree/snapshot/room.am
+include src/tree/content/room.am
+include src/tree/paths/room.am
+include src/front/fuse/room.am
+include src/front/cli/room.am
 
 # All but FUSE, each before those that it uses.
 CORE_ARCHIVES = \
-	libtree.a \
+	libpaths.a \
+	libcontent.a \
+	libsnapshot.a \
+	libwindow.a \
 	libreport.a \
-	libconvert.a \
 	libtimeline.a \
 	libprofile.a \
 	libspans.a \
 	libsymbols.a \
 	libthreads.a \
+	libconvert.a \
 	libparquet.a \
 	librows.a \
 	libview.a \

@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([ctffs], [1.1.0])
-AC_CONFIG_SRCDIR([src/model/model.h])
+AC_CONFIG_SRCDIR([src/reading/model/model.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])

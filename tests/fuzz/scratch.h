@@ -2,7 +2,7 @@
 #ifndef CTFFS_TESTS_SCRATCH_H
 #define CTFFS_TESTS_SCRATCH_H
 
-#include "tree/volume.h"
+#include "paths/volume.h"
 
 const char *scratch_path(void);
 

@@ -87,32 +87,36 @@ def test_mount_helper_can_start_it(ctffs, prefix, example):
 def rooms(tmp_path):
     """An empty tree with the project's order of rooms."""
     shutil.copy(ROOT / "Makefile.am", tmp_path)
-    for room in "src/model", "src/select", "src/view", "parser", "index":
+    for room in "src/reading/model", "src/events/select", "src/events/view", "parser", "index":
         (tmp_path / room).mkdir(parents=True)
     return tmp_path
 
 
 def test_include_cycle_is_caught(rooms):
-    (rooms / "src/model/a.c").write_text('#include "model/a.h"\n#include "model/b.h"\n')
-    (rooms / "src/model/b.h").write_text('#include "model/c.h"\n')
+    (rooms / "src/reading/model/a.c").write_text('#include "model/a.h"\n#include "model/b.h"\n')
+    (rooms / "src/reading/model/b.h").write_text('#include "model/c.h"\n')
     tool(ROOT / "tests/check-rooms", rooms)
-    (rooms / "src/model/c.c").write_text('#include "model/a.h"\n')
+    (rooms / "src/reading/model/c.c").write_text('#include "model/a.h"\n')
     heading, *modules = tool(ROOT / "tests/check-rooms", rooms, status=1).splitlines()
     assert b"cycle" in heading
     assert sorted(map(bytes.strip, modules)) == [b"model/a", b"model/b", b"model/c"]
 
 
 def test_walker_is_not_for_rooms_after_select(rooms):
-    (rooms / "src/select/new.c").write_text('#include "trace/walker.h"\n')
+    (rooms / "src/events/select/new.c").write_text('#include "trace/walker.h"\n')
     tool(ROOT / "tests/check-rooms", rooms)
-    (rooms / "src/view/new.c").write_text('#include "trace/walker.h"\n')
-    assert tool(ROOT / "tests/check-rooms", rooms, status=1).startswith(b"src/view/new.c:1: ")
+    (rooms / "src/events/view/new.c").write_text('#include "trace/walker.h"\n')
+    assert tool(ROOT / "tests/check-rooms", rooms, status=1).startswith(
+        b"src/events/view/new.c:1: "
+    )
 
 
 @pytest.mark.parametrize("header", ['"view/view.h"', "<index/store.h>", '"../view/view.h"'])
 def test_room_that_reaches_upward_is_caught(rooms, header):
-    source = rooms / "src/model/new.c"
+    source = rooms / "src/reading/model/new.c"
     source.write_text('#include "base/util.h"\n')
     tool(ROOT / "tests/check-rooms", rooms)
     source.write_text(f'#include "base/util.h"\n#include {header}\n')
-    assert tool(ROOT / "tests/check-rooms", rooms, status=1).startswith(b"src/model/new.c:2: ")
+    assert tool(ROOT / "tests/check-rooms", rooms, status=1).startswith(
+        b"src/reading/model/new.c:2: "
+    )

@@ -7,9 +7,9 @@
 #ifndef CTFFS_TESTS_SAMPLE_H
 #define CTFFS_TESTS_SAMPLE_H
 
+#include "paths/volume_private.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/unit/unit.h"
-#include "tree/volume_private.h"
 
 #define SAMPLE_CLASSES 3
 #define SAMPLE_STEP 1000 /* ns; 16-bit timestamps wrap every 66 events */

@@ -1,7 +1,7 @@
 /* Whether a trace lacks streams, by the files that it has. */
+#include "paths/volume_private.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/unit/unit.h"
-#include "tree/volume_private.h"
 
 static const char metadata[] = "/* CTF 1.8 */ typealias integer { size = 8; } := byte;"
 			       "trace { major = 1; minor = 8; byte_order = le;"

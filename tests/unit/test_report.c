@@ -1,7 +1,7 @@
 /* The wording of numbers and names in reports. */
 #include "report/wording.h"
 #include "tests/unit/unit.h"
-#include "tree/time_window.h"
+#include "window/time_window.h"
 
 #define AUTO_WORDS CLEANUP(arena_deinit) struct arena
 

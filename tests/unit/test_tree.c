@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "tests/unit/sample.h"
-#include "tree/time_window.h"
+#include "window/time_window.h"
 
 #define US INT64_C(1000)
 #define OPEN INT64_MAX

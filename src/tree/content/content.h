@@ -1,0 +1,67 @@
+/* An open file of the tree: a size, and bytes that never change. Thread-safe. */
+#ifndef CTFFS_CONTENT_CONTENT_H
+#define CTFFS_CONTENT_CONTENT_H
+
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* How one kind of open file gives its bytes. @file is what content_create() was given. */
+struct content_ops {
+	uint64_t (*size)(const void *file);
+	/* As content_read(), with @size above 0. Several threads call it at once. */
+	struct error *(*read)(void *file, uint64_t offset, size_t size, char *out);
+	void (*destroy)(void *file);
+	/* Optional; see content_fingerprint(). */
+	struct error *(*fingerprint)(void *file, uint64_t size, uint64_t *ret);
+	/* Optional; see content_key_at(). */
+	struct error *(*key_at)(void *file, uint64_t offset, int64_t *ret);
+};
+
+struct content {
+	uint64_t size;
+	uint64_t generation; /* of its snapshot */
+	int64_t modified;
+
+	/* Private. */
+	atomic_uint references;
+	struct snapshot *snapshot;
+	const struct content_ops *ops;
+	void *file;
+};
+
+/* Takes over @file, and keeps @snapshot until that is destroyed. */
+struct content *content_create(struct snapshot *snapshot, const struct content_ops *ops,
+			       void *file);
+
+/* For a file that is made whole in memory. Takes over @text. */
+struct content *content_of_text(struct snapshot *snapshot, struct buffer *text);
+
+struct content *content_get(struct content *content);
+void content_put(struct content *content);
+
+static inline void content_put_at(struct content **content)
+{
+	content_put(*content);
+}
+
+#define AUTO_CONTENT CLEANUP(content_put_at) struct content *
+
+/* All @size bytes, which lie within the file, or an error. */
+struct error *content_read(struct content *content, uint64_t offset, size_t size, char *out);
+
+/*
+ * The key of the event at @offset, which has been read; INT64_MIN before the first. Leaves @ret
+ * alone if the kind of file cannot tell.
+ */
+struct error *content_key_at(struct content *content, uint64_t offset, int64_t *ret);
+
+/*
+ * A hash of the first @size bytes, by which -o follow tells a file that grew from one that changed.
+ * Unless the kind of file has its own way, only both ends of them are read. That is enough for
+ * lines and packets: they carry their times, so any that came or went between would shift the end.
+ */
+struct error *content_fingerprint(struct content *content, uint64_t size, uint64_t *ret);
+
+#endif

@@ -1,0 +1,202 @@
+/*
+ * ctf2/ and ctf/: the trace's own directories and data files. In each directory, ctf2/ has
+ * generated CTF 2 metadata and ctf/ has the original. A directory's data is the directories that
+ * the path has passed, each with a slash.
+ */
+#include "content/ctf2_metadata.h"
+#include "convert/ctf2.h"
+#include "paths/entries.h"
+
+/* For both kinds of metadata, the node's data is the chunk. */
+static struct error *open_generated_metadata(const struct node *node, struct content **ret)
+{
+	const struct chunk *chunk = node->data;
+	return ctf2_metadata_open(node->snapshot, chunk->trace, ret);
+}
+
+static struct error *open_own_metadata(const struct node *node, struct content **ret)
+{
+	const struct chunk *chunk = node->data;
+	AUTO(file) file;
+	TRY(file_init(&file, node->snapshot->trace_set->root, chunk->metadata_name,
+		      &chunk->metadata.state));
+	AUTO_BUFFER bytes = { 0 };
+	TRY(file_read(&file, 0, file.state.size, buffer_reserve(&bytes, file.state.size)));
+	bytes.length = file.state.size;
+	*ret = content_of_text(node->snapshot, &bytes);
+	return NULL;
+}
+
+static uint64_t packets_size(const void *file)
+{
+	return ctf2_file_size(file);
+}
+
+static struct error *packets_read(void *file, uint64_t offset, size_t size, char *out)
+{
+	return ctf2_file_read(file, offset, size, out);
+}
+
+static void packets_destroy(void *file)
+{
+	ctf2_file_destroy(file);
+}
+
+/* The node's data is the data file. */
+static struct error *open_packets(const struct node *node, enum packet_form form,
+				  struct content **ret)
+{
+	static const struct content_ops ops = { packets_size, packets_read, packets_destroy };
+	AUTO_SELECTION selection = NULL;
+	TRY(node_select_unmerged(node, &selection));
+	struct ctf2_file *file;
+	TRY(ctf2_file_create(selection, (struct data_file *)node->data, form, &file));
+	*ret = content_create(node->snapshot, &ops, file);
+	return NULL;
+}
+
+static struct error *open_ctf2_packets(const struct node *node, struct content **ret)
+{
+	return open_packets(node, PACKETS_FOR_CTF2, ret);
+}
+
+static struct error *open_stored_packets(const struct node *node, struct content **ret)
+{
+	return open_packets(node, PACKETS_AS_STORED, ret);
+}
+
+/* All that ctf2/ and ctf/ differ in. */
+struct chunk_files {
+	struct file_ops metadata, packets;
+};
+
+struct chunk_range {
+	struct chunk *const *chunks;
+	size_t first, end;
+};
+
+/* The node's chunks, by directory, whose directories start with the @length bytes of @prefix. */
+static struct chunk_range find_chunks(const struct node *node, const char *prefix, size_t length)
+{
+	const struct trace_set *trace_set = node->snapshot->trace_set;
+	const struct trace *trace = node->stream ? node->stream->trace : NULL;
+	struct chunk *const *chunks = trace ? trace->chunks.items : trace_set->chunks.items;
+	size_t count = trace ? trace->chunks.count : trace_set->chunks.count;
+	size_t first =
+		PARTITION_POINT(i, 0, count, strncmp(chunks[i]->directory, prefix, length) < 0);
+	size_t end = PARTITION_POINT(i, first, count,
+				     strncmp(chunks[i]->directory, prefix, length) == 0);
+	return (struct chunk_range){ chunks, first, end };
+}
+
+/* Finds the chunk whose files are in the directory @path, if any. An only chunk is at the top. */
+static bool find_chunk(const struct node *node, const char *path, const struct chunk **ret)
+{
+	size_t length = *path ? strlen(path) - 1 : 0;
+	struct chunk_range range = find_chunks(node, path, length);
+	if (range.first == range.end)
+		return false;
+	*ret = range.chunks[range.first];
+	return *path ? !(*ret)->directory[length] : node->snapshot->trace_set->chunks.count == 1;
+}
+
+static bool has_data_file(const struct node *node, const struct data_file *file)
+{
+	return file->stream && node_has_stream(node, file->stream);
+}
+
+static int compare_base_name(const void *name, const void *file)
+{
+	return strcmp(name, data_file_base_name(file));
+}
+
+static struct error *lookup_in_chunk(struct node *node, const struct chunk *chunk,
+				     const struct chunk_files *files, const char *name)
+{
+	if (streq(name, "metadata"))
+		return node_become_file(node, &files->metadata, chunk);
+	const struct data_file *file = bsearch(name, chunk->files, chunk->file_count,
+					       sizeof(*chunk->files), compare_base_name);
+	if (!file || !has_data_file(node, file))
+		return no_such_entry();
+	return node_become_file(node, &files->packets, file);
+}
+
+static struct error *list_chunk(const struct node *node, const struct chunk *chunk,
+				struct listing *listing)
+{
+	listing_add(listing, "metadata", false);
+	AUTO_SELECTION selection = NULL;
+	TRY(node_select_unmerged(node, &selection));
+	for (size_t i = 0; i < chunk->file_count; i++) {
+		const struct data_file *file = &chunk->files[i];
+		bool exists = false;
+		if (has_data_file(node, file))
+			TRY(ctf2_file_exists(selection, file, &exists));
+		if (exists)
+			listing_add(listing, data_file_base_name(file), false);
+	}
+	return NULL;
+}
+
+static struct error *lookup(struct node *node, const struct chunk_files *files, const char *name)
+{
+	const char *passed = node->data;
+	const struct chunk *chunk;
+	if (find_chunk(node, passed, &chunk))
+		return lookup_in_chunk(node, chunk, files, name);
+	const char *deeper = arena_printf(&node->arena, "%s%s/", passed, name);
+	struct chunk_range below = find_chunks(node, deeper, strlen(deeper));
+	if (below.first == below.end && !find_chunk(node, deeper, &chunk))
+		return no_such_entry();
+	return node_become_directory(node, node->directory, deeper);
+}
+
+static struct error *lookup_ctf2(struct node *node, char *name)
+{
+	static const struct chunk_files files = { { open_generated_metadata },
+						  { open_ctf2_packets } };
+	return lookup(node, &files, name);
+}
+
+static struct error *lookup_ctf(struct node *node, char *name)
+{
+	static const struct chunk_files files = { { open_own_metadata }, { open_stored_packets } };
+	return lookup(node, &files, name);
+}
+
+static struct error *list(const struct node *node, struct listing *listing)
+{
+	const char *passed = node->data;
+	const struct chunk *chunk;
+	if (find_chunk(node, passed, &chunk))
+		return list_chunk(node, chunk, listing);
+	size_t length = strlen(passed);
+	struct chunk_range below = find_chunks(node, passed, length);
+	for (size_t i = below.first; i < below.end; i++) {
+		const char *rest = below.chunks[i]->directory + length;
+		AUTO_FREE char *name = xstrndup(rest, strcspn(rest, "/"));
+		listing_add(listing, name, true);
+	}
+	return NULL;
+}
+
+static struct error *list_known(const struct node *node, struct listing *listing)
+{
+	const struct chunk *chunk;
+	if (!find_chunk(node, node->data, &chunk))
+		return list(node, listing);
+	listing_add(listing, "metadata", false);
+	for (size_t i = 0; i < chunk->file_count; i++) {
+		if (has_data_file(node, &chunk->files[i]))
+			listing_add(listing, data_file_base_name(&chunk->files[i]), false);
+	}
+	return NULL;
+}
+
+const struct directory_ops ctf2_directory = { .lookup = lookup_ctf2,
+					      .list = list,
+					      .list_known = list_known };
+const struct directory_ops ctf_directory = { .lookup = lookup_ctf,
+					     .list = list,
+					     .list_known = list_known };

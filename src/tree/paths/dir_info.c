@@ -1,0 +1,94 @@
+/* info/: the reports of report/report.c, and each trace's metadata as text. */
+#include "paths/entries.h"
+#include "report/report.h"
+
+/* The node's data is the trace, or NULL for the only one. */
+static struct error *open_metadata(const struct node *node, struct content **ret)
+{
+	const struct trace *trace =
+		node->data ? node->data : node->snapshot->trace_set->traces.items[0];
+	struct buffer text = { 0 };
+	trace_class_put_text(trace->schema->class, &text);
+	*ret = content_of_text(node->snapshot, &text);
+	return NULL;
+}
+
+static const struct file_ops metadata_file = { open_metadata };
+
+/* In metadata/, the node's data is the directories that the path has passed, each with a slash. */
+static struct error *lookup_metadata(struct node *node, char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s%s", (const char *)node->data, name);
+	vector_for_each(trace, &node->snapshot->trace_set->traces) {
+		const char *rest = skip_prefix(path, (*trace)->name);
+		if (rest && streq(rest, ".txt") && node_has_trace(node, *trace))
+			return node_become_file(node, &metadata_file, *trace);
+	}
+	if (!node_has_traces_in(node, path, false))
+		return no_such_entry();
+	return node_become_directory(node, node->directory,
+				     arena_printf(&node->arena, "%s/", path));
+}
+
+static struct error *list_metadata(const struct node *node, struct listing *listing)
+{
+	vector_for_each(trace, &node->snapshot->trace_set->traces) {
+		const char *rest = skip_prefix((*trace)->name, node->data);
+		if (rest && node_has_trace(node, *trace))
+			listing_add_path(listing, rest, ".txt");
+	}
+	return NULL;
+}
+
+static const struct directory_ops metadata_directory = { .lookup = lookup_metadata,
+							 .list = list_metadata,
+							 .list_known = list_metadata };
+
+/* The node's data is the report. */
+static struct error *open_report(const struct node *node, struct content **ret)
+{
+	const struct report *report = node->data;
+	AUTO_SELECTION selection = NULL;
+	TRY(node_select(node, &selection));
+	AUTO_BUFFER text = { 0 };
+	TRY(report->write(selection, &text));
+	*ret = content_of_text(node->snapshot, &text);
+	return NULL;
+}
+
+static const struct file_ops report_file = { open_report, .checks_tests = true };
+
+static struct error *lookup(struct node *node, char *name)
+{
+	for (size_t i = 0; i < report_count; i++) {
+		if (streq(name, reports[i].name))
+			return node_become_file(node, &report_file, &reports[i]);
+	}
+	return no_such_entry();
+}
+
+static struct error *list(const struct node *node, struct listing *listing)
+{
+	(void)node;
+	for (size_t i = 0; i < report_count; i++)
+		listing_add(listing, reports[i].name, false);
+	return NULL;
+}
+
+static bool has_one_trace(const struct node *node)
+{
+	return node->snapshot->trace_set->traces.count == 1;
+}
+
+static bool has_several_traces(const struct node *node)
+{
+	return node->snapshot->trace_set->traces.count > 1;
+}
+
+static const struct fixed_entry entries[] = {
+	{ "metadata.txt", .file = &metadata_file, .is_present = has_one_trace },
+	{ "metadata", &metadata_directory, .is_present = has_several_traces, .data = "" },
+	{ NULL },
+};
+
+const struct directory_ops info_directory = { entries, lookup, list, list };

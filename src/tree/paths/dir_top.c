@@ -1,0 +1,44 @@
+/* The root, and each narrowed directory. Whatever is added at the top gets its row here. */
+#include "paths/entries.h"
+
+static bool is_root(const struct node *node)
+{
+	return !node_is_narrowed(node);
+}
+
+/* Whole packets can be picked by stream and by time, but not by a test of their events. */
+static bool selects_packets(const struct node *node)
+{
+	return !node->tests.count && !node->thread_lists.count;
+}
+
+static bool selects_only_times(const struct node *node)
+{
+	return selects_packets(node) && !node->stream;
+}
+
+static const char no_packets[] = "whole packets can be picked only by time/ and streams/";
+
+static const struct fixed_entry entries[] = {
+	{ "README.txt", .file = &readme_file, .is_present = is_root, .ignores_losses = true },
+	{ "all", &all_directory, .needs_events = true },
+	{ "events", &events_directory, .needs_events = true },
+	{ "parquet", &parquet_directory, .needs_events = true },
+	{ "streams", &streams_directory, .data = "" },
+	{ "time", &time_directory },
+	{ "where", &where_directory },
+	{ "threads", &threads_directory },
+	{ "processes", &processes_directory },
+	{ "spans", &spans_directory },
+	{ "profile", &profile_directory, .is_present = selects_only_times,
+	  .absence = "profile/ is only at the top and under time/" },
+	{ "ctf", &ctf_directory, .is_present = selects_packets, .absence = no_packets, .data = "",
+	  .ignores_losses = true },
+	{ "ctf2", &ctf2_directory, .is_present = selects_packets, .absence = no_packets, .data = "",
+	  .ignores_losses = true },
+	{ "info", &info_directory, .ignores_losses = true, .needs_events = true },
+	{ ".ctffs", &control_directory, .is_present = is_root, .ignores_losses = true },
+	{ NULL },
+};
+
+const struct directory_ops top_directory = { entries };

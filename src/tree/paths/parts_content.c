@@ -1,0 +1,41 @@
+#include "paths/parts_content.h"
+
+#include "paths/volume_private.h"
+
+static uint64_t parts_size(const void *file)
+{
+	return part_file_size(file);
+}
+
+static struct error *parts_read(void *file, uint64_t offset, size_t size, char *out)
+{
+	return part_file_read(file, offset, size, out);
+}
+
+static void parts_close(void *file)
+{
+	part_file_destroy(file);
+}
+
+/* No other version is a prefix of this one, so a file that changes at all is replaced. */
+static struct error *version_fingerprint(void *file, uint64_t size, uint64_t *ret)
+{
+	const struct parts *parts = part_file_parts(file);
+	*ret = hash_u64(hash_u64(parts->ops->version(parts), part_file_size(file)), size);
+	return NULL;
+}
+
+struct error *content_of_parts(const struct node *node, struct parts *parts, struct content **ret)
+{
+	static const struct content_ops growing = { .size = parts_size,
+						    .read = parts_read,
+						    .destroy = parts_close };
+	static const struct content_ops replaced = { .size = parts_size,
+						     .read = parts_read,
+						     .destroy = parts_close,
+						     .fingerprint = version_fingerprint };
+	struct part_file *file;
+	TRY(part_file_create(parts, &node->volume->read_cache, &file));
+	*ret = content_create(node->snapshot, parts->ops->version ? &replaced : &growing, file);
+	return NULL;
+}

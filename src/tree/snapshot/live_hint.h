@@ -1,0 +1,11 @@
+/* Why a followed LTTng session shows no events, for .ctffs/log. */
+#ifndef CTFFS_SNAPSHOT_LIVE_HINT_H
+#define CTFFS_SNAPSHOT_LIVE_HINT_H
+
+#include "base/buffer.h"
+#include "trace/trace_set.h"
+
+/* Appends a line for as long as LTTng has written no packet to one of the traces. */
+void live_hint_write(const struct trace_set *trace_set, struct buffer *out);
+
+#endif
