@@ -81,10 +81,10 @@ include tests/fuzz/fuzz.am
 include tests/bench/bench.am
 
 TESTS += tests/check-rooms
-EXTRA_DIST += README contrib debian docs man tests/check-rooms tests/run tests/tsan.supp
+EXTRA_DIST += NEWS README contrib debian docs man tests/check-rooms tests/run tests/tsan.supp
 
 man_MANS = man/ctffs.1 man/ctffs-index.5 man/ctffs.7
-doc_DATA = README
+doc_DATA = NEWS README
 completiondir = $(datadir)/bash-completion/completions
 exampledir = $(docdir)/examples
 example_SCRIPTS = contrib/make-trace
