@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([ctffs], [1.1.0])
+AC_INIT([ctffs], [1.2.0])
 AC_CONFIG_SRCDIR([src/reading/model/model.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
@@ -43,17 +43,18 @@ AS_IF([test "$ac_cv_lib_z_inflate" != yes || test "$with_zlib" = no], [
 CTFFS_OPTIONAL([libarchive], [archive], [archive_read_new], [archive.h], [tar and zip archives])
 AC_SUBST([CODEC_LIBS])
 
-dnl libsupc++ is static, so its demangler adds nothing to load.
+dnl libiberty is static, so its demangler adds nothing to load.
 AC_ARG_WITH([libdw], [AS_HELP_STRING([--without-libdw], [do not read function names])], [],
   [with_libdw=check])
 have_libdw=no
 AS_IF([test "$with_libdw" != no], [
   PKG_CHECK_EXISTS([libdw >= 0.175],
-    [AC_CHECK_LIB([supc++], [__gcclibcxx_demangle_callback], [have_libdw=yes])])])
+    [AC_CHECK_HEADER([libiberty/demangle.h],
+      [AC_CHECK_LIB([iberty], [cplus_demangle_v3_callback], [have_libdw=yes])])])])
 AS_IF([test "$have_libdw" = yes],
   [AC_DEFINE([HAVE_LIBDW], [1], [Define to read function names.])
-   AC_SUBST([SYMBOL_LIBS], ['-ldw -lelf -lz -lsupc++'])],
-  [test "$with_libdw" = yes], [AC_MSG_ERROR([--with-libdw needs libdw and g++'s libsupc++])])
+   AC_SUBST([SYMBOL_LIBS], ['-ldw -lelf -lz -liberty'])],
+  [test "$with_libdw" = yes], [AC_MSG_ERROR([--with-libdw needs libdw and libiberty])])
 AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
 
 dnl Only to know where the Python package goes. Debian's Python does not search where Automake

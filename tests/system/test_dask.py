@@ -1,12 +1,11 @@
 """The fsspec filesystem, alone and on real Dask clusters on this machine.
 
-The system's Dask gets it from contrib/ctffs_fsspec.py, and one with pyarrow from the entry point.
+The system's Dask has no pyarrow, and reads CSV. The other reads Parquet.
 """
 
-import importlib
+import importlib.util
 import io
 import os
-import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ import pytest
 
 from support import package, samples
 from support.fields import U32, Struct
-from support.recipes import CONTRIB, recipe
+from support.recipes import recipe
 from support.run import PROGRAM, TIMEOUT, parse_status, tool
 
 SWITCHES = "events/sched_switch.csv"
@@ -32,25 +31,20 @@ TWO_WORKERS = {
 pytestmark = pytest.mark.filterwarnings("ignore:ctffs. the tracer lost")
 
 
-def imported(name):
-    pytest.importorskip("fsspec")
-    # Off the path again before workers start, which then have only what the recipe sends them.
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(CONTRIB)
-        return importlib.import_module(name)
-
-
 @pytest.fixture(scope="module")
-def module():
-    return imported("ctffs_fsspec")
+def module(site):
+    """With the installed package on the path, which workers inherit."""
+    pytest.importorskip("fsspec")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(site)
+        # fsspec reads entry points as it is imported, which another test may have done.
+        importlib.import_module("fsspec").process_entries()
+        yield importlib.import_module("ctffs.filesystem")
 
 
-@pytest.fixture(params=["ctffs.filesystem", "ctffs_fsspec"])
-def fs(request, example, tmp_path):
-    return imported(request.param).CtffsFileSystem(example, tmp_path / "a,b\\c.sqlite", PROGRAM)
-
-
-package_only = pytest.mark.parametrize("fs", ["ctffs.filesystem"], indirect=True)
+@pytest.fixture
+def fs(module, example, tmp_path):
+    return module.CtffsFileSystem(example, tmp_path / "a,b\\c.sqlite", PROGRAM)
 
 
 def test_listings(fs, ctffs, example):
@@ -80,7 +74,6 @@ def test_a_filter_pattern_is_not_expanded(fs):
     assert fs.glob(path) == [path]
 
 
-@package_only
 @pytest.mark.parametrize(
     "directory", ["where/event:glob:irq_*", "time/[22:30:01]..+1s", "time/1s..2s/where/irq:glob:*"]
 )
@@ -90,7 +83,6 @@ def test_glob_in_a_narrowed_directory(fs, directory):
     assert fs.glob(f"{directory}/ev*/irq*.csv", detail=True) == {p: fs.info(p) for p in paths}
 
 
-@package_only
 def test_glob_of_windows(fs):
     windows = [path.removesuffix(".csv") for path in fs.glob("time/0[12]00ms*.csv")]
     assert len(windows) == 2
@@ -100,14 +92,12 @@ def test_glob_of_windows(fs):
         fs.glob("time/soon..1s/events/*.csv")
 
 
-def test_colons_in_a_url(tmp_path, monkeypatch):
-    filesystem = imported("ctffs.filesystem").CtffsFileSystem
+def test_colons_in_a_url(module, tmp_path):
     import fsspec
 
-    monkeypatch.setitem(sys.modules["fsspec.registry"]._registry, "ctffs", filesystem)
     trace = samples.single(Struct(n=U32), [{"n": 7}], name="a::B::c").write(tmp_path / "trace")
     options = {"trace": trace.path, "index": "none", "program": PROGRAM}
-    escaped = filesystem(**options).unstrip_protocol("events/a::B::c.csv")
+    escaped = module.CtffsFileSystem(**options).unstrip_protocol("events/a::B::c.csv")
     assert "::" not in escaped
     for url in "ctffs://events/a::B::c.csv", escaped:
         with fsspec.open(url, **options) as file:
@@ -163,8 +153,9 @@ def test_a_cluster_gives_the_answer_of_one_process(cluster, ctffs, large):
     options = cluster.options()
     index = Path(options["index"])
     before = index.read_bytes()
-    names = {"client": cluster.client} | options
-    exec(recipe("Without pyarrow", "read_csv").replace('"64MB"', '"500kB"'), names)
+    assert not any(cluster.client.run(importlib.util.find_spec, "pyarrow").values())
+    names = dict(options)
+    exec(recipe("Without pyarrow", "dask").replace('"64MB"', '"500kB"'), names)
     switches = names["switches"]
     assert switches.npartitions >= 4
 
@@ -184,7 +175,6 @@ def test_workers_do_not_index_again(cluster, module, ctffs, large):
         """That of a run which has just read from an offset, as workers do."""
         return fs.run("cat", ["--offset=1"], SWITCHES, ".ctffs/status").rpartition(b"\nrace: ")[2]
 
-    cluster.client.upload_file(module.__file__)
     options = cluster.options()
     reports = cluster.client.run(status, module.CtffsFileSystem(**options))
     assert len(reports) == 2

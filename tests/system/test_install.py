@@ -55,14 +55,6 @@ def test_python_package_is_installed_with_its_entry_point(prefix):
     assert python(info.parent, script) == str(info.parent / "ctffs/filesystem.py")
 
 
-@pytest.mark.parametrize("module", ["ctffs_fsspec", "ctffs_pandas"])
-def test_a_python_example_needs_nothing_beside_it(prefix, tmp_path, module):
-    pytest.importorskip("pandas")
-    tool("cp", prefix / f"share/doc/ctffs/examples/{module}.py", tmp_path)
-    script = f"import sys, {module}; print({module}.__file__, 'ctffs' in sys.modules)"
-    assert python(tmp_path, script) == f"{tmp_path}/{module}.py False"
-
-
 def test_uninstall_leaves_no_file(tmp_path):
     make("install", tmp_path)
     make("uninstall", tmp_path)

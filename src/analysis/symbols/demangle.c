@@ -2,15 +2,13 @@
 
 #include <setjmp.h>
 
+/* libiberty declares an xmemdup() of its own. */
+#define xmemdup libiberty_xmemdup
+#include <libiberty/demangle.h>
+#undef xmemdup
+
 #include "base/buffer.h"
 #include "base/limits.h"
-
-/*
- * From libsupc++. __cxa_demangle() cannot be stopped, however long the name grows. This form of it
- * allocates nothing, so it is safe to jump out of.
- */
-int __gcclibcxx_demangle_callback(const char *name, void (*put)(const char *, size_t, void *),
-				  void *arg);
 
 struct output {
 	struct buffer text;
@@ -25,19 +23,19 @@ static void put_piece(const char *piece, size_t length, void *arg)
 	buffer_append(&output->text, piece, length);
 }
 
+/* Only this form can be stopped when a name grows too long: it allocates nothing. */
 static bool try_demangling(const char *name, struct output *output)
 {
 	if (setjmp(output->too_long))
 		return false;
-	return __gcclibcxx_demangle_callback(name, put_piece, output) == 0;
+	return cplus_demangle_v3_callback(name, DMGL_PARAMS, put_piece, output);
 }
 
 const char *demangle(struct arena *arena, const char *symbol)
 {
 	const char *name = arena_strndup(arena, symbol, 1 + strcspn(symbol + 1, "@"));
 	struct output output = { 0 };
-	/* It would also take a C function `f` for the type float. */
-	if (skip_prefix(name, "_Z") && try_demangling(name, &output))
+	if (try_demangling(name, &output))
 		name = arena_strdup(arena, buffer_string(&output.text));
 	buffer_deinit(&output.text);
 	return name;

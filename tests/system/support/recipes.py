@@ -4,8 +4,6 @@ import re
 
 from .run import ROOT
 
-CONTRIB = ROOT / "contrib"
-
 
 def recipe(heading, word="", page="recipes.md"):
     """The one block under that heading which has the word."""
