@@ -16,12 +16,7 @@ from .paths import several
 StrPath = str | os.PathLike[str]
 Options = str | Iterable[str] | Mapping[str, object]
 
-# How ctffs words the causes that Python has exceptions for. A hint may follow.
-CAUSES = {
-    ": no such file or directory": errno.ENOENT,
-    ": not a directory": errno.ENOTDIR,
-    ": is a directory": errno.EISDIR,
-}
+ERRNO_LINE = re.compile(r"ctffs: errno (\d+)")
 LONG_LINE = re.compile(r"(?P<kind>[d-])\S+ +(?P<size>\d+) (?P<name>.*)")
 LOG = ".ctffs/log"
 DAMAGE = "the trace has problems"  # how the log's line about damage begins
@@ -33,16 +28,20 @@ class TraceWarning(UserWarning):
 
 def warn(lines: Iterable[str]) -> None:
     for line in lines:
-        # Level 5 is the caller of ctffs.read().
-        warnings.warn(line, TraceWarning, stacklevel=5)
+        # Level 4 is the caller of ctffs.read().
+        warnings.warn(line, TraceWarning, stacklevel=4)
 
 
 def settings(options: Options) -> list[str]:
-    """Values for -o. Text is as on the command line; the values of a mapping are literal."""
+    """Values for -o. Text is as on the command line; the values of a mapping are literal.
+
+    There, a list repeats its option.
+    """
     if isinstance(options, Mapping):
         return [
             re.sub(r"[,\\]", r"\\\g<0>", name if value is True else f"{name}={value}")
-            for name, value in options.items()
+            for name, values in options.items()
+            for value in (values if isinstance(values, list | tuple) else [values])
             if value is not None and value is not False
         ]
     typed = (part for text in several(options) for part in re.split(r"(?:^|\s+)-o\s*", text))
@@ -62,8 +61,9 @@ class Program:
         """What it prints, and the lines of its standard error."""
         command = [self.program, verb, *flags, *(f"-o{setting}" for setting in self.settings)]
         command += ["--", self.trace, *(f"/{path}" for path in paths)]
+        env = os.environ | {"CTFFS_ERRNO": "1"}
         try:
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=env)
         except FileNotFoundError:
             # Not ENOENT, which readers would report as the table's.
             raise OSError(
@@ -74,9 +74,10 @@ class Program:
         lines = [os.fsdecode(line) for line in done.stderr.splitlines()]
         if not done.returncode:
             return done.stdout, lines
-        message = "\n".join(lines) or f"ctffs ended with status {done.returncode}"
-        codes = (code for end, code in CAUSES.items() if re.search(f"(?m){end}(;|$)", message))
-        raise OSError(next(codes, errno.EIO), message)
+        codes = [int(found[1]) for found in map(ERRNO_LINE.fullmatch, lines) if found]
+        message = "\n".join(line for line in lines if not ERRNO_LINE.fullmatch(line))
+        code = codes[0] if codes else errno.EIO
+        raise OSError(code, message or f"ctffs ended with status {done.returncode}")
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
         flags = [f"--offset={offset}"] + ([] if length is None else [f"--length={length}"])

@@ -6,6 +6,7 @@ The system's Dask has no pyarrow, and reads CSV. The other reads Parquet.
 import importlib.util
 import io
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -115,6 +116,95 @@ def test_errors(fs):
         fs.open("time/soon.csv")
     with pytest.raises(OSError, match="Read-only"):
         fs.open(SWITCHES, "wb")
+
+
+# Each way to read through a cache gives the last cell of the table.
+CACHED = """
+import fsspec, os, shutil
+path = "events/e.csv"
+url = f"{cache}::ctffs://{path}"
+
+def ways(trace, options=()):
+    ctffs = {"trace": trace, "index": "none", "program": program, "options": options}
+    storage = {"cache_storage": f"{home}/cache"}
+    chain = {"ctffs": ctffs, cache: storage}
+    split, found = fsspec.core.url_to_fs(url, **chain)
+    made = fsspec.filesystem(cache, fs=fsspec.filesystem("ctffs", **ctffs), **storage)
+    def whole(opened):
+        # With blockcache, fsspec 2022 cannot open a list at once, whatever the filesystem.
+        opened = opened[0] if cache == "blockcache" and isinstance(opened, list) else opened
+        with opened as file:
+            return (file[0] if isinstance(file, list) else file).read()
+    return [
+        lambda: whole(fsspec.open(url, **chain)),
+        lambda: whole(fsspec.open_files([url], **chain)),
+        lambda: whole(fsspec.open_files(url.replace("e.csv", "*.csv"), **chain)),
+        lambda: whole(split.open(found)),
+        lambda: whole(made.open(path)),
+        lambda: made.cat_file(path),
+        lambda: next(iter(made.cat([path]).values())),
+    ]
+
+def rows(ways):
+    (text,) = {way().decode() for way in ways}
+    cells = text.split()[-1].split(",")
+    return [int(cells[0]), int(cells[-1])]
+
+a = ways(f"{home}/a")
+result = [rows(a), rows(ways(f"{home}/b")), rows(ways(f"{home}/a", "shift=+5ns"))]
+stored = sorted(os.listdir(f"{home}/cache"))
+assert rows(a) == result[0] and sorted(os.listdir(f"{home}/cache")) == stored
+for name in os.listdir(f"{home}/a"):
+    shutil.copy2(f"{home}/b/{name}", f"{home}/a/{name}")
+result.append(rows(a))
+"""
+
+
+@pytest.mark.parametrize("cache", ["simplecache", "filecache", "blockcache"])
+@pytest.mark.parametrize("fsspec", ["system", "latest"])
+def test_a_cache_gives_each_trace_its_own_table(module, site, ctffs, tmp_path, cache, fsspec):
+    """The traces have the same sizes and dates, and in the end one is written over the other."""
+    for name, n in ("a", 1), ("b", 2):
+        trace = samples.single(Struct(n=U32), [{"n": n}], name="e").write(tmp_path / name)
+        for path in trace.path.iterdir():
+            os.utime(path, (1700000000, 1700000000))
+    time = trace.events()[0].time_ns
+    names = {"cache": cache, "home": tmp_path, "program": PROGRAM}
+    if fsspec == "system":
+        exec(CACHED, names)
+    else:
+        names["result"] = package.run(site, ctffs.env, CACHED, **names)
+    assert names["result"] == [[time, 1], [time, 2], [time + 5, 1], [time, 2]]
+
+
+def test_a_cache_follows_the_files_that_options_name(module, tmp_path):
+    import fsspec
+
+    trace = samples.single(Struct(n=U32), [{"n": 7}], name="e").write(tmp_path / "trace")
+    metadata, text = tmp_path / "a,b", (trace.path / "metadata").read_text()
+    ctffs = {"trace": trace.path, "index": "none", "program": PROGRAM}
+    ctffs["options"] = {"metadata": metadata}
+    for name in "n", "m":
+        metadata.write_text(re.sub(r"\b_?n;", f"{name};", text))
+        with fsspec.open("simplecache::ctffs://events/e.csv", ctffs=ctffs) as file:
+            assert file.readline().endswith(f",{name}\n".encode())
+
+
+def test_a_cache_refuses_what_it_could_not_tell_apart(module, site, ctffs, tmp_path):
+    trace = samples.ticks().write(tmp_path / "trace")
+    script = """if True:
+        import fsspec
+        result = []
+        for place in mount, trace:
+            fs = fsspec.filesystem("simplecache", fs=fsspec.filesystem("ctffs", trace=place))
+            try:
+                fs.cat_ranges(["all/events.csv"], [0], [9]) if result else fs.open("all/events.csv")
+            except ValueError as error:
+                result.append(str(error))
+    """
+    with ctffs.mount(trace) as mount:
+        mounted, ranges = package.run(site, ctffs.env, script, mount=mount.path, trace=trace)
+    assert "is a mount" in mounted and "url_to_fs" in ranges
 
 
 @dataclass

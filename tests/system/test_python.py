@@ -53,6 +53,10 @@ def spans(*arguments, **keywords):
     return "spans", arguments, keywords
 
 
+def table(*arguments, **keywords):
+    return "table", arguments, keywords
+
+
 def column(outcome, name="n"):
     assert "rows" in outcome, outcome
     return [row[name] for row in outcome["rows"]]
@@ -120,6 +124,77 @@ def test_narrowing(outcomes, opened, tmp_path):
     assert [column(outcome) for outcome in found] == [ticks, [6, 7, 9], [7, 9]]
 
 
+def test_windows_as_numbers(outcomes, python, opened, tmp_path):
+    trace = samples.ticks().write(tmp_path / "trace")
+    place, start = opened(trace), trace.events()[0].time_ns
+    found = outcomes(
+        read(place, "tick", window=(6e-8, 1e-7)),
+        read(place, "tick", window=(-1, 3e-8)),
+        read(place, "tick", window=(2.1e-7, None)),
+        read(place, "tick", time_ns=(start + 60, start + 91)),
+        read(place, "tick", time_ns=(None, start + 90), window=(6e-8, 1)),
+    )
+    assert [column(each) for each in found] == [[6, 7, 9], [0, 1], [21, 22], [6, 7, 9], [6, 7]]
+    script = """if True:
+        import ctffs, numpy
+        result = [ctffs.url("e", window=numpy.array([0.1, 2]), time_ns=numpy.array([1, 2**62 + 1]))]
+        try:
+            ctffs.url("e", time_ns=(1.7e18, None))
+        except TypeError:
+            result.append("refused")
+    """
+    windows = f"time/@1..@{2**62 + 1}/time/100000000ns..2000000000ns"
+    assert python(script) == [f"ctffs://{windows}/parquet/e.parquet", "refused"]
+
+
+def test_columns(outcomes, odd):
+    two, one, wrong = outcomes(
+        *(read(odd, "word", columns=names) for names in (["text", "n"], "text", ["n", "txet"]))
+    )
+    assert [list(row.items()) for row in two["rows"]] == [
+        [("text", text), ("n", n)] for n, text in enumerate(WORDS)
+    ]
+    assert one["rows"] == [{"text": text} for text in WORDS]
+    assert "no column `txet`" in wrong["error"] and "n, text" in wrong["error"]
+
+
+def test_classes(python, opened, odd):
+    script = """if True:
+        import ctffs
+        result = ctffs.classes(trace), ctffs.classes(trace, under="where/text:eq:--help")
+    """
+    found, narrowed = python(script, trace=opened(odd))
+    assert (sorted(found), narrowed) == (sorted([*NAMES, "word"]), ["word"])
+
+
+def test_listed_tables_open(python, opened, ctffs, example):
+    script = """if True:
+        import ctffs
+        paths = [path for path in ctffs.tables(trace) if path.startswith("spans")]
+        rows = {path: len(ctffs.table(trace, path, window=(0, 0.1))) for path in paths}
+        result = ctffs.tables(trace), rows
+    """
+    paths, counts = python(script, trace=opened(example))
+    assert {"spans/syscalls", "spans/running", "profile/threads", "profile/spans"} <= set(paths)
+    assert counts["spans/syscalls"]
+    for path, count in counts.items():
+        assert count == len(ctffs.rows(example, f"time/..100ms/{path}.csv")), path
+
+
+def test_error_numbers_are_those_of_a_mount(outcomes, opened, odd):
+    place = opened(odd)
+    found = outcomes(
+        read(place, "wort"),
+        read(place, "word", window="soon"),
+        read(place, "word", where="nothing:eq:1"),
+        read(place, "word", window=": is a directory;"),
+        table(place, "README.txt/x"),
+    )
+    codes = [errno.ENOENT, errno.EINVAL, errno.EINVAL, errno.EINVAL, errno.ENOTDIR]
+    assert [outcome["errno"] for outcome in found] == codes
+    assert not any("ctffs: errno" in outcome["error"] for outcome in found)
+
+
 def test_directories_in_a_mount(outcomes, ctffs, tmp_path):
     with ctffs.mount(samples.ticks().write(tmp_path / "trace")) as mount:
         (tmp_path / "link").symlink_to(mount / "where/n:lt:4")
@@ -141,6 +216,7 @@ def test_options(outcomes, odd, tmp_path):
         "-o index=none -o shift=+1s",
         ["index=none", "shift=+1s"],
         {"index": index, "shift": "+1s", "follow": False},
+        {"shift": ["+3s", "-2s"]},
     ]
     plain, *shifted, wrong = outcomes(
         *(read(odd.path.name, "word", options=form) for form in [(), *forms, "threads=0"]),
@@ -204,12 +280,13 @@ def test_warnings(outcomes, opened, tmp_path):
 
 def test_spans(outcomes, opened, ctffs, example):
     place, pair = opened(example), "irq_handler_entry..irq_handler_exit"
-    paths = ["where/ret:lt:0/spans/syscalls", f"spans/{pair}"] + 2 * [f"spans/by/irq/{pair}"]
+    paths = ["where/ret:lt:0/spans/syscalls", f"spans/{pair}"] + 3 * [f"spans/by/irq/{pair}"]
     found = outcomes(
         spans(place, "syscalls", where="ret:lt:0"),
         spans(place, pair),
         spans(place, pair, by=["irq"]),
         spans(place, f"by/irq/{pair}"),
+        table(place, f"spans/by/irq/{pair}.csv"),
     )
     for outcome, path in zip(found, paths, strict=True):
         durations = [int(row["duration_ns"]) for row in ctffs.rows(example, f"{path}.csv")]

@@ -35,6 +35,8 @@ enum status print_error(struct error *err)
 	if (!err)
 		return STATUS_FINE;
 	print_message(err->message);
+	if (getenv("CTFFS_ERRNO"))
+		fprintf(stderr, "ctffs: errno %d\n", err->code);
 	error_destroy(err);
 	return STATUS_REFUSED;
 }
