@@ -33,6 +33,7 @@ include src/events/rows/room.am
 include src/events/parquet/room.am
 include src/events/convert/room.am
 include src/analysis/threads/room.am
+include src/analysis/sync/room.am
 include src/analysis/symbols/room.am
 include src/analysis/spans/room.am
 include src/analysis/profile/room.am
@@ -56,6 +57,7 @@ CORE_ARCHIVES = \
 	libprofile.a \
 	libspans.a \
 	libsymbols.a \
+	libsync.a \
 	libthreads.a \
 	libconvert.a \
 	libparquet.a \

@@ -120,16 +120,24 @@ static void put_clock_origin(struct writer *writer, const struct clock_class *cl
 }
 
 /* An offset that we ignore, and have reported, is left out so that the times agree. */
-static void put_clock_offset(struct writer *writer, struct clock_class clock)
+static void put_clock_timing(struct writer *writer, struct clock_class clock)
 {
-	if (!clock_class_fold_shift(&clock))
+	bool drifts = correction_drifts(&clock.correction);
+	bool is_exact = clock_class_fold_correction(&clock);
+	if (drifts)
+		writer_report(writer, "ctf2/ has it as a change of frequency, to the nearest Hz",
+			      "CTF 2 cannot express the drift of a clock of about %" PRIu64 " Hz",
+			      clock.frequency);
+	else if (!is_exact)
 		writer_report(writer, "ctf2/ has it rounded to the nearest cycle",
 			      "CTF 2 cannot express a shift that is not whole cycles of a clock of "
 			      "%" PRIu64 " Hz",
 			      clock.frequency);
+	struct json_writer *json = &writer->json;
+	json_put_integer(json, "frequency", clock.frequency);
+	put_clock_origin(writer, &clock);
 	if (!clock.offset_seconds && !clock.offset_cycles)
 		return;
-	struct json_writer *json = &writer->json;
 	json_open(json, "offset-from-origin", '{', JSON_ONE_LINE);
 	json_put_integer(json, "seconds", clock.offset_seconds);
 	json_put_integer(json, "cycles", clock.offset_cycles);
@@ -143,9 +151,7 @@ static void put_clock_class(struct writer *writer, const struct clock_class *clo
 	json_put_string(json, "id", clock->id);
 	put_whole_identity(writer, clock->identity);
 	json_put_string(json, "description", clock->description);
-	json_put_integer(json, "frequency", clock->frequency);
-	put_clock_origin(writer, clock);
-	put_clock_offset(writer, *clock);
+	put_clock_timing(writer, *clock);
 	if (clock->has_precision)
 		json_put_integer(json, "precision", clock->precision);
 	if (clock->has_accuracy)

@@ -71,6 +71,12 @@
 /* Spans that have begun and not ended, at any one time: 5,000 threads with 100 frames each. */
 #define LIMIT_OPEN_SPANS 500000u
 
+/* Events that send or receive packets, where hosts are compared: 20 minutes of 100,000 a second. */
+#define LIMIT_SEGMENT_EVENTS (1u << 27)
+
+/* Matched TCP segments whose senders are looked up, at 24 bytes each. */
+#define LIMIT_SENDERS (1u << 22)
+
 /* Of the events that tell what is mapped, at about 150 bytes a library: 100,000 processes of 30. */
 #define LIMIT_LOADER_BYTES (512u << 20)
 

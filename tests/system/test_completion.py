@@ -102,6 +102,8 @@ def offered(press, line):
         ("-o index=no\t", "-o index=none "),
         ("-o clock=l\t", "-o clock=local "),
         ("-o sysroot=tr\t", "-o sysroot=trace/"),
+        ("-o follow,dr\t", "-o follow,drift="),
+        ("-o follow,syn\t", "-o follow,sync "),
         ("-o follow,noa\t", "-o follow,noauto_unmount "),
         ("check tr\t", "check trace/"),
         ("ls -o index=none ~/trace ev\t", "ls -o index=none ~/trace events/"),

@@ -6,10 +6,14 @@
 #define CTFFS_REPORT_REPORT_H
 
 #include "select/selection.h"
+#include "sync/host_clocks.h"
 
 struct report {
 	const char *name;
+	/* It has one of these. */
 	struct error *(*write)(struct selection *selection, struct buffer *out);
+	struct error *(*write_with_clocks)(struct selection *selection, struct host_clocks *clocks,
+					   struct buffer *out);
 };
 
 extern const struct report reports[];
@@ -22,8 +26,11 @@ struct error *report_problems(struct selection *selection, struct buffer *out);
 struct error *report_schema_json(struct selection *selection, struct buffer *out);
 struct error *report_schema_sql(struct selection *selection, struct buffer *out);
 struct error *report_streams(struct selection *selection, struct buffer *out);
-struct error *report_summary(struct selection *selection, struct buffer *out);
+struct error *report_summary(struct selection *selection, struct host_clocks *clocks,
+			     struct buffer *out);
 struct error *report_summary_json(struct selection *selection, struct buffer *out);
+struct error *report_sync(struct selection *selection, struct host_clocks *clocks,
+			  struct buffer *out);
 
 /* report_problems(), and whether any of them is damage to the trace. */
 struct error *report_check(struct selection *selection, struct buffer *out, bool *damage);

@@ -43,6 +43,19 @@ static void put_warnings(struct buffer *out, struct statistics *stats)
 			      word_count_of(&stats->arena, stats->problem_count, "problem"));
 }
 
+/* Returns whether there is one. */
+static bool put_clock_warning(struct buffer *out, struct statistics *stats,
+			      const struct host_clocks *clocks)
+{
+	if (clocks->is_past_limit)
+		buffer_puts(out, "WARNING: there are too many network events to compare clocks\n");
+	else if (clocks->reversed)
+		buffer_printf(out, "WARNING: clocks disagree, with %s reversed; see sync.csv%s\n",
+			      word_count_of(&stats->arena, clocks->reversed, "segment"),
+			      clocks->applied ? "" : " and -o sync");
+	return clocks->is_past_limit || clocks->reversed;
+}
+
 static void put_time_line(struct buffer *out, struct statistics *stats, const char *title,
 			  int64_t time)
 {
@@ -187,21 +200,27 @@ static void put_ranking(struct buffer *out, struct statistics *stats, const char
 				 rest);
 }
 
-struct error *report_summary(struct selection *selection, struct buffer *out)
+struct error *report_summary(struct selection *selection, struct host_clocks *clocks,
+			     struct buffer *out)
 {
 	AUTO(statistics) stats;
 	TRY(statistics_init(&stats, selection));
+	bool compares_clocks = stats.traces.count > 1;
+	if (compares_clocks)
+		TRY(host_clocks_load(clocks));
 	uint64_t window = 0;
 	if (has_timeline(selection))
 		TRY(viewer_window(selection, stats.total.first, &window));
 	buffer_printf(out, "%s\n", statistics_headline(&stats));
 	put_warnings(out, &stats);
+	size_t class_lines =
+		CLASS_LINES - (compares_clocks && put_clock_warning(out, &stats, clocks));
 	buffer_putc(out, '\n');
 	put_time_line(out, &stats, "First", stats.total.first);
 	put_time_line(out, &stats, "Last", stats.total.last);
 	put_fact(out, &stats, stats.traces.count > 1 ? "Traces" : "Trace", describe_tracer);
 	put_fact(out, &stats, "Source", describe_source);
-	size_t class_lines = CLASS_LINES - put_spans(out, &stats);
+	class_lines -= put_spans(out, &stats);
 	class_lines -= put_viewer_window(out, &stats, window);
 	if (stats.total.events) {
 		put_ranking(out, &stats, "Events by class", &stats.classes, class_lines);

@@ -5,6 +5,7 @@
 void index_context_init(struct index_context *context, unsigned int threads, size_t cache_bytes)
 {
 	*context = (struct index_context){ .pool = pool_create(threads),
+					   .cache_bytes = cache_bytes,
 					   .block_allowance = cache_bytes / 8,
 					   .most_units = MOST_UNITS,
 					   .most_chapter_blocks = MOST_CHAPTER_BLOCKS,

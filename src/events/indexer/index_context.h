@@ -18,6 +18,7 @@ struct index_context {
 	struct pool *pool;
 	struct store *store;
 	enum stamp_style stamp_style;
+	size_t cache_bytes; /* -o cache */
 	/* Blocks past this many bytes are kept only in the store, if it can take them. */
 	size_t block_allowance;
 	atomic_size_t block_bytes;

@@ -14,6 +14,8 @@ static const struct {
 	[RECORD_COUNTS] = { "counts", { BLOCK_VERSION }, .per_file = true },
 	[RECORD_LENGTHS] = { "lengths", { FORMAT_VERSION, BLOCK_VERSION }, .per_file = true },
 	[RECORD_FILTERED] = { "filtered", { 1, FORMAT_VERSION }, .per_file = true },
+	[RECORD_SEGMENTS] = { "segments", { 1 } },
+	[RECORD_CALIBRATION] = { "calibration", { 1 } },
 	[RECORD_PROBLEM_COUNT] = { "problems", { 1 } },
 	[RECORD_PART_SIZES] = { "part sizes", { 1, BLOCK_VERSION } },
 	[RECORD_PARQUET_SUMS] = { "parquet sums", { 1, FORMAT_VERSION } },

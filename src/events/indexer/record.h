@@ -22,6 +22,8 @@ enum record_kind {
 	RECORD_COUNTS, /* a unit's blocks: their bounds, and their events by class */
 	RECORD_LENGTHS, /* the same, with the lengths of those events' lines */
 	RECORD_FILTERED, /* the blocks of one run, as the latest filters have narrowed them */
+	RECORD_SEGMENTS, /* matched between hosts: what they say of clocks, or their senders */
+	RECORD_CALIBRATION, /* the corrections of clocks that were last worked out */
 	RECORD_PROBLEM_COUNT, /* of the trace set */
 	RECORD_PART_SIZES, /* of a file that is rendered in parts */
 	RECORD_PARQUET_SUMS, /* of a Parquet file */
@@ -45,7 +47,10 @@ bool record_get(struct store *store, enum record_kind kind, uint64_t key, struct
 bool record_get_queued(struct store *store, enum record_kind kind, uint64_t key,
 		       struct buffer *ret);
 
-/* @owner is a data file's identity, or the trace set's fingerprint. */
+/* The owner of a record that outlasts any state of the trace, and so must say which it is of. */
+#define RECORD_OWNER_INDEX 0
+
+/* @owner is that, a data file's identity, or the trace set's fingerprint. */
 void record_put(struct store *store, enum record_kind kind, uint64_t key, uint64_t owner,
 		const struct buffer *data);
 

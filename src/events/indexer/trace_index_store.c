@@ -114,6 +114,7 @@ static void note_problem_count(struct trace_index *trace_index)
 static void describe(struct trace_index *trace_index)
 {
 	AUTO_VECTOR(uint64_t) owners = { 0 };
+	vector_push(&owners, record_hash(RECORD_CALIBRATION, RECORD_OWNER_INDEX));
 	for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++) {
 		vector_push(&owners, record_hash(kind, trace_index->fingerprint));
 		if (!record_is_per_file(kind))

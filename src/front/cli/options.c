@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/ascii.h"
+#include "event/time.h"
 #include "window/time_window.h"
 
 #define MOST_THREADS 1024
@@ -37,6 +38,9 @@ const char options_help[] =
 	"  -o direct_io   bypass the page cache: faster for large reads, slower for small\n"
 	"  -o shift=[DIR:]+LENGTH\n"
 	"                 move the times of the traces below DIR, as in shift=host:-80.5ms\n"
+	"  -o drift=[DIR:]+PPB\n"
+	"                 add PPB nanoseconds a second to them, from their first event on\n"
+	"  -o sync        put all hosts on one clock, by the TCP segments between them\n"
 	"  -o clock=STYLE times in txt: utc (default), local or seconds\n"
 	"  -o umask=MASK  with uid=N and gid=N, who may read (default: as for the trace)\n"
 	"  -o noauto_unmount\n"
@@ -186,11 +190,37 @@ static const char *tidy_directory(struct arena *arena, const char *text, size_t 
 	return arena_strdup(arena, buffer_string(&path));
 }
 
+/* Starts a shift of the directory in "[DIR:]AMOUNT", and returns AMOUNT. */
+static const char *take_directory(struct options *options, const char *value, struct shift *ret)
+{
+	const char *colon = strrchr(value, ':');
+	*ret = (struct shift){
+		tidy_directory(&options->arena, value, colon ? (size_t)(colon - value) : 0),
+		.drift.anchor = TIME_NONE,
+	};
+	return colon ? colon + 1 : value;
+}
+
+static struct error *take_drift(struct options *options, const char *value)
+{
+	struct shift shift;
+	const char *rate = take_directory(options, value, &shift);
+	unsigned int ppb;
+	if (!parse_unsigned(rate + (*rate == '+' || *rate == '-'), 10, MOST_DRIFT_PPB, &ppb))
+		return error_create(
+			EINVAL,
+			"drift: `%s` is not a whole number of parts per billion, such as"
+			" -12500, up to %d either way",
+			rate, (int)MOST_DRIFT_PPB);
+	shift.drift.ppb = *rate == '-' ? -(int64_t)ppb : ppb;
+	vector_push(&options->volume.shifts.list, shift);
+	return NULL;
+}
+
 static struct error *take_shift(struct options *options, const char *value)
 {
-	const char *colon = strrchr(value, ':'), *length = colon ? colon + 1 : value;
-	struct shift shift = { tidy_directory(&options->arena, value,
-					      colon ? (size_t)(colon - value) : 0) };
+	struct shift shift;
+	const char *length = take_directory(options, value, &shift);
 	TRY(error_prefix(time_length_parse(length + (*length == '+' || *length == '-'), &shift.ns),
 			 "shift"));
 	if (shift.ns > INT64_MAX)
@@ -207,7 +237,7 @@ static const struct {
 	{ "index=", take_index },     { "threads=", take_threads }, { "cache=", take_cache },
 	{ "clock=", take_clock },     { "shift=", take_shift },	    { "umask=", take_umask },
 	{ "uid=", take_uid },	      { "gid=", take_gid },	    { "metadata=", take_metadata },
-	{ "sysroot=", take_sysroot },
+	{ "sysroot=", take_sysroot }, { "drift=", take_drift },
 };
 
 static struct error *take_setting(struct options *options, const char *setting)
@@ -220,6 +250,8 @@ static struct error *take_setting(struct options *options, const char *setting)
 	struct volume_options *volume = &options->volume;
 	if (streq(setting, "follow"))
 		volume->follow = true;
+	else if (streq(setting, "sync"))
+		volume->sync = true;
 	else if (streq(setting, "direct_io"))
 		options->direct_io = true;
 	else if (streq(setting, "auto_unmount") || streq(setting, "noauto_unmount"))
@@ -353,7 +385,7 @@ struct error *options_parse(struct options *options, int argc, char **argv)
 void options_deinit(struct options *options)
 {
 	arena_deinit(&options->arena);
-	free(options->volume.shifts.list.items);
+	shifts_deinit(&options->volume.shifts);
 	free(options->operands.items);
 	free(options->fuse_options.items);
 }

@@ -220,7 +220,7 @@ bool clock_class_set_offset(struct clock_class *clock, wide_int seconds, wide_in
 	return wrapped;
 }
 
-wide_int clock_class_ns(const struct clock_class *clock, uint64_t cycles)
+static wide_int uncorrected_ns(const struct clock_class *clock, uint64_t cycles)
 {
 	uint64_t frequency = clock->frequency, sum;
 	wide_int seconds = clock->offset_overflows ? 0 : clock->offset_seconds;
@@ -228,18 +228,27 @@ wide_int clock_class_ns(const struct clock_class *clock, uint64_t cycles)
 	/* Dividing 128 bits is several times slower. */
 	if (!__builtin_add_overflow(cycles, offset, &sum) && frequency <= UINT64_MAX / NS_PER_S)
 		return (seconds + sum / frequency) * NS_PER_S +
-		       sum % frequency * NS_PER_S / frequency + clock->shift;
-	return seconds * NS_PER_S + ((wide_int)cycles + offset) * NS_PER_S / frequency +
-	       clock->shift;
+		       sum % frequency * NS_PER_S / frequency;
+	return seconds * NS_PER_S + ((wide_int)cycles + offset) * NS_PER_S / frequency;
+}
+
+wide_int clock_class_ns(const struct clock_class *clock, uint64_t cycles)
+{
+	return correction_apply(&clock->correction, uncorrected_ns(clock, cycles));
+}
+
+static wide_int uncorrected_cycles(const struct clock_class *clock, wide_int ns)
+{
+	wide_int since =
+		ns - (clock->offset_overflows ? 0 : (wide_int)clock->offset_seconds * NS_PER_S);
+	wide_int cycles = since / NS_PER_S * clock->frequency +
+			  (since % NS_PER_S * clock->frequency + NS_PER_S - 1) / NS_PER_S;
+	return cycles - (clock->offset_overflows ? 0 : clock->offset_cycles);
 }
 
 wide_int clock_class_cycles(const struct clock_class *clock, int64_t ns)
 {
-	wide_int since = (wide_int)ns - clock->shift -
-			 (clock->offset_overflows ? 0 : (wide_int)clock->offset_seconds * NS_PER_S);
-	wide_int cycles = since / NS_PER_S * clock->frequency +
-			  (since % NS_PER_S * clock->frequency + NS_PER_S - 1) / NS_PER_S;
-	return cycles - (clock->offset_overflows ? 0 : clock->offset_cycles);
+	return uncorrected_cycles(clock, correction_undo(&clock->correction, ns));
 }
 
 static bool fits_time(wide_int ns)
@@ -247,28 +256,58 @@ static bool fits_time(wide_int ns)
 	return ns > INT64_MIN && ns < INT64_MAX;
 }
 
-struct error *trace_class_shift(struct trace_class *trace, wide_int ns)
+struct error *trace_class_correct(struct trace_class *trace, const struct correction *correction)
 {
+	if (llabs(correction->drifts[DRIFT_GIVEN].ppb) > MOST_DRIFT_PPB)
+		return error_create(ERANGE, "its drifts add up to more than a tenth");
 	vector_for_each(clock, &trace->clocks) {
-		if (!fits_time(ns) || !fits_time(clock_class_ns(*clock, 0) + ns))
+		if (!fits_time(correction->shift) ||
+		    !fits_time(correction_apply(correction, uncorrected_ns(*clock, 0))))
 			return error_create(ERANGE,
 					    "the shift takes its clock beyond 64-bit nanoseconds");
-		(*clock)->shift = (int64_t)ns;
+		(*clock)->correction = *correction;
 	}
 	return NULL;
 }
 
-bool clock_class_fold_shift(struct clock_class *clock)
+/* Sets the offset to @seconds, @cycles and @ns. Returns whether that is whole cycles. */
+static bool set_corrected_offset(struct clock_class *clock, wide_int seconds, wide_int cycles,
+				 wide_int ns)
 {
-	wide_int seconds = clock->offset_overflows ? 0 : clock->offset_seconds;
-	wide_int cycles = clock->offset_overflows ? 0 : clock->offset_cycles;
-	wide_int rest = (clock->shift % NS_PER_S + NS_PER_S) % NS_PER_S;
-	wide_int scaled = rest * clock->frequency;
-	clock_class_set_offset(clock, seconds + (clock->shift - rest) / NS_PER_S,
-			       cycles + (scaled + NS_PER_S / 2) / NS_PER_S);
+	wide_int whole = floor_divide(ns, NS_PER_S);
+	wide_int scaled = (ns - whole * NS_PER_S) * clock->frequency;
+	clock_class_set_offset(clock, seconds + whole, cycles + (scaled + NS_PER_S / 2) / NS_PER_S);
 	clock->offset_overflows = false;
-	clock->shift = 0;
+	clock->correction = (struct correction){ 0 };
 	return scaled % NS_PER_S == 0;
+}
+
+/* The rounded frequency errs more and more with time, so the times are made right at the anchor. */
+static void fold_drifts(struct clock_class *clock)
+{
+	wide_int frequency = clock->frequency, divisor = 1, anchor = 0;
+	for (int i = 0; i < DRIFT_COUNT; i++) {
+		const struct drift *drift = &clock->correction.drifts[i];
+		frequency *= NS_PER_S;
+		divisor *= NS_PER_S + drift->ppb;
+		anchor = drift->ppb ? drift->anchor : anchor;
+	}
+	wide_int cycles = uncorrected_cycles(clock, anchor);
+	cycles = MIN(MAX(cycles, 0), UINT64_MAX);
+	wide_int time = clock_class_ns(clock, (uint64_t)cycles);
+	clock->frequency = (uint64_t)MIN((frequency + divisor / 2) / divisor, UINT64_MAX);
+	set_corrected_offset(clock, 0, -cycles, time);
+}
+
+bool clock_class_fold_correction(struct clock_class *clock)
+{
+	if (correction_drifts(&clock->correction)) {
+		fold_drifts(clock);
+		return false;
+	}
+	return set_corrected_offset(clock, clock->offset_overflows ? 0 : clock->offset_seconds,
+				    clock->offset_overflows ? 0 : clock->offset_cycles,
+				    clock->correction.shift);
 }
 
 static bool dash_precedes(int byte)

@@ -14,6 +14,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/vector.h"
+#include "model/correction.h"
 #include "model/field.h"
 
 #define PACKET_MAGIC UINT32_C(0xc1fc1fc1)
@@ -43,8 +44,8 @@ struct clock_class {
 
 	/* Set by trace_class_finish(). An offset beyond 64-bit nanoseconds counts as 0. */
 	bool offset_overflows;
-	/* Nanoseconds that the user adds to every time; see trace_class_shift(). */
-	int64_t shift;
+	/* What the user does to every time; see trace_class_correct(). */
+	struct correction correction;
 };
 
 /* Where a class is declared. The line is 0 if it is not known. */
@@ -175,7 +176,7 @@ struct error *field_class_copy(struct trace_class *trace, const struct field_cla
 struct error *trace_class_finish(struct trace_class *trace);
 
 /* Moves the times of a finished, unshared @trace. Fails if a clock's zero overflows. */
-struct error *trace_class_shift(struct trace_class *trace, wide_int ns);
+struct error *trace_class_correct(struct trace_class *trace, const struct correction *correction);
 
 /* These return NULL if there is no such thing. */
 const struct stream_class *trace_class_stream(const struct trace_class *trace, uint64_t id);
@@ -227,10 +228,10 @@ wide_int clock_class_ns(const struct clock_class *clock, uint64_t cycles);
 wide_int clock_class_cycles(const struct clock_class *clock, int64_t ns);
 
 /*
- * Makes the shift part of the offset, to the nearest cycle. Returns whether all times stay exactly
- * as they were.
+ * Makes the correction part of the offset, to the nearest cycle, and a drift part of the frequency,
+ * to the nearest Hz. Returns whether all times stay exactly as they were.
  */
-bool clock_class_fold_shift(struct clock_class *clock);
+bool clock_class_fold_correction(struct clock_class *clock);
 
 void uuid_to_text(const uint8_t uuid[UUID_SIZE], char text[UUID_TEXT_SIZE]);
 const char *uuid_to_arena(const uint8_t uuid[UUID_SIZE], struct arena *arena);

@@ -36,7 +36,8 @@ static bool declares_uuid_of(const struct schema *schema, const uint8_t *bytes, 
 }
 
 const struct chunk *borrow_find_lender(const struct trace_set *trace_set,
-				       const struct found_trace *found, wide_int shift)
+				       const struct found_trace *found,
+				       const struct correction *correction)
 {
 	uint8_t bytes[HEADER_BYTES];
 	size_t size = read_first_bytes(trace_set->root, found, bytes);
@@ -44,7 +45,7 @@ const struct chunk *borrow_find_lender(const struct trace_set *trace_set,
 	vector_for_each(chunk, &trace_set->chunks) {
 		/* Of files that agree, the loader has kept the schema of the fullest alone. */
 		const struct metadata_file *file = &(*chunk)->metadata;
-		if (!file->schema || file->shift != shift ||
+		if (!file->schema || !correction_equal(&file->correction, correction) ||
 		    !declares_uuid_of(file->schema, bytes, size))
 			continue;
 		if (lender)

@@ -5,10 +5,11 @@
 #include "trace/trace_set.h"
 
 /*
- * The chunk whose metadata declares the UUID in the packets of @found, and has this @shift. NULL if
- * none does, or several that disagree. Call it before group_chunks().
+ * The chunk whose metadata declares the UUID in the packets of @found, and has this @correction.
+ * NULL if none does, or several that disagree. Call it before group_chunks().
  */
 const struct chunk *borrow_find_lender(const struct trace_set *trace_set,
-				       const struct found_trace *found, wide_int shift);
+				       const struct found_trace *found,
+				       const struct correction *correction);
 
 #endif

@@ -98,7 +98,7 @@ static struct error *parse(struct metadata_loader *loader, const char *name,
 			    .growing = loader->growing,
 			    .problems = &file->problems,
 			    .data_big_endian = file->data_big_endian },
-		.shift = file->shift,
+		.correction = file->correction,
 		.earlier = earlier,
 		/* Sharing takes time, and most mounts have one trace. */
 		.pool = loader->has_schema ? loader->pool : NULL,
@@ -121,7 +121,7 @@ static struct error *load_changed(struct metadata_loader *loader, const struct f
 	AUTO_BUFFER bytes = { 0 };
 	TRY(read_bytes(loader->root, found->metadata.name, &file->state, &bytes));
 	file->data_big_endian = starts_big_endian(loader->root, found);
-	file->hash = schema_hash(file->shift, bytes.data, bytes.length);
+	file->hash = schema_hash(&file->correction, bytes.data, bytes.length);
 	const struct schema *earlier_schema = earlier ? earlier->schema : NULL;
 	const struct metadata_file *twin = *content_slot(&loader->by_content, file);
 	if (twin && !earlier_schema) {
@@ -156,14 +156,14 @@ static void drop_covered(struct metadata_loader *loader, struct metadata_file *f
 }
 
 struct error *metadata_loader_load(struct metadata_loader *loader, const struct found_trace *found,
-				   wide_int shift, struct metadata_file *ret)
+				   const struct correction *correction, struct metadata_file *ret)
 {
 	const struct file_state *state = &found->metadata.state;
-	*ret = (struct metadata_file){ *state, shift };
+	*ret = (struct metadata_file){ *state, *correction };
 	const struct metadata_file *earlier =
 		map_find(&loader->earlier_files, &state->id, sizeof(state->id));
 	/* One metadata file may serve several directories. */
-	if (earlier && earlier->shift != ret->shift)
+	if (earlier && !correction_equal(&earlier->correction, correction))
 		earlier = NULL;
 	bool unchanged = earlier && file_state_equal(&earlier->state, state);
 	struct error *err = unchanged ? NULL : load_changed(loader, found, earlier, ret);
@@ -186,7 +186,7 @@ struct error *metadata_loader_restore(struct metadata_loader *loader, const char
 		return NULL;
 	AUTO_BUFFER bytes = { 0 };
 	TRY(read_bytes(loader->root, name, &file->state, &bytes));
-	if (schema_hash(file->shift, bytes.data, bytes.length) != file->hash)
+	if (schema_hash(&file->correction, bytes.data, bytes.length) != file->hash)
 		return error_create(ESTALE, "it has changed since it was read");
 	return parse(loader, name, &bytes, NULL, file);
 }

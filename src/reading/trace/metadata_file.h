@@ -11,7 +11,7 @@
 
 struct metadata_file {
 	struct file_state state;
-	wide_int shift; /* of its clocks */
+	struct correction correction; /* of its clocks */
 	bool data_big_endian;
 	uint64_t hash; /* as its schema's */
 	uint64_t identity; /* see schema_identity() */
@@ -48,7 +48,7 @@ void metadata_loader_remember(struct metadata_loader *loader, struct metadata_fi
 
 /* Give it directories in order. It may drop the schema of @ret, or of an earlier one. */
 struct error *metadata_loader_load(struct metadata_loader *loader, const struct found_trace *found,
-				   wide_int shift, struct metadata_file *ret);
+				   const struct correction *correction, struct metadata_file *ret);
 
 /* Gives @file, called @name, its schema again if that was dropped. Errors do not name the file. */
 struct error *metadata_loader_restore(struct metadata_loader *loader, const char *name,

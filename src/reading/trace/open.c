@@ -84,8 +84,8 @@ static void add_files(struct trace_set *trace_set, struct chunk *chunk,
 static struct error *add_chunk(struct trace_set *trace_set, struct metadata_loader *loader,
 			       const struct found_trace *found, struct chunk *chunk)
 {
-	wide_int shift = shifts_total(trace_set->root->shifts, found->directory);
-	TRY(metadata_loader_load(loader, found, shift, &chunk->metadata));
+	struct correction correction = shifts_total(trace_set->root->shifts, found->directory);
+	TRY(metadata_loader_load(loader, found, &correction, &chunk->metadata));
 	chunk->directory = arena_strdup(&trace_set->arena, found->directory);
 	chunk->metadata_name = arena_strdup(&trace_set->arena, found->metadata.name);
 	vector_push(&trace_set->chunks, chunk);
@@ -99,8 +99,8 @@ static bool add_borrower(struct trace_set *trace_set, const struct found_trace *
 	/* The tracer may yet write its own. */
 	if (trace_set->growing)
 		return false;
-	wide_int shift = shifts_total(trace_set->root->shifts, found->directory);
-	const struct chunk *lender = borrow_find_lender(trace_set, found, shift);
+	struct correction correction = shifts_total(trace_set->root->shifts, found->directory);
+	const struct chunk *lender = borrow_find_lender(trace_set, found, &correction);
 	if (!lender)
 		return false;
 	*chunk = (struct chunk){ arena_strdup(&trace_set->arena, found->directory),

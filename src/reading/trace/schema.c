@@ -35,7 +35,8 @@ static bool has_only_grown(const struct schema *schema, const struct schema_requ
 {
 	const struct schema *earlier = request->earlier;
 	return earlier && earlier->size <= schema->size &&
-	       earlier->hash == schema_hash(request->shift, request->source.data, earlier->size) &&
+	       earlier->hash ==
+		       schema_hash(&request->correction, request->source.data, earlier->size) &&
 	       earlier->class->environment.count == schema->class->environment.count &&
 	       schema_covers(schema, earlier);
 }
@@ -44,7 +45,7 @@ struct error *schema_parse(const struct schema_request *request, struct schema *
 {
 	struct trace_class *class;
 	TRY(metadata_parse(&request->source, &class));
-	struct error *err = trace_class_shift(class, request->shift);
+	struct error *err = trace_class_correct(class, &request->correction);
 	if (err) {
 		trace_class_destroy(class);
 		return err;
@@ -59,7 +60,7 @@ struct error *schema_parse(const struct schema_request *request, struct schema *
 	}
 	schema->code = trace_code_create(schema->class, schema->pool ? schema->pool->code : NULL);
 	schema->size = request->source.size;
-	schema->hash = schema_hash(request->shift, request->source.data, schema->size);
+	schema->hash = schema_hash(&request->correction, request->source.data, schema->size);
 	schema->lineage =
 		has_only_grown(schema, request) ? request->earlier->lineage : schema->hash;
 	return NULL;
@@ -178,7 +179,8 @@ static bool same_clock(const struct clock_class *a, const struct clock_class *b)
 	if (!a || !b)
 		return a == b;
 	return a->frequency == b->frequency && a->offset_seconds == b->offset_seconds &&
-	       a->offset_cycles == b->offset_cycles && a->shift == b->shift;
+	       a->offset_cycles == b->offset_cycles &&
+	       correction_equal(&a->correction, &b->correction);
 }
 
 static bool stream_covers(const struct stream_class *stream, const struct stream_class *other)

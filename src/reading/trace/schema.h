@@ -25,7 +25,7 @@ struct schema {
 
 struct schema_request {
 	struct metadata_source source;
-	wide_int shift; /* for its clocks; that of @earlier too */
+	struct correction correction; /* for its clocks; that of @earlier too */
 	const struct schema *earlier; /* the same file's last schema, or NULL */
 	struct schema_pool *pool; /* or NULL; one thread at a time may parse into it */
 };
@@ -36,9 +36,13 @@ struct error *schema_parse(const struct schema_request *request, struct schema *
 struct schema *schema_get(struct schema *schema);
 void schema_put(struct schema *schema);
 
-static inline uint64_t schema_hash(wide_int shift, const char *bytes, size_t size)
+static inline uint64_t schema_hash(const struct correction *correction, const char *bytes,
+				   size_t size)
 {
-	return hash_bytes((uint64_t)shift, bytes, size);
+	uint64_t seed = (uint64_t)correction->shift;
+	if (correction_drifts(correction))
+		seed = hash_bytes(seed, correction->drifts, sizeof(correction->drifts));
+	return hash_bytes(seed, bytes, size);
 }
 
 /* A hash of what the chunks of one trace must agree in, besides classes; 0 without a uid. */

@@ -306,7 +306,8 @@ void walker_prepare_quick(struct walker *walker)
 {
 	const struct clock_class *clock = walker->head.code->class->clock;
 	int64_t zero = time_of(clock, 0);
-	walker->counts_ns = !clock || clock->frequency == NS_PER_S;
+	walker->counts_ns =
+		!clock || (clock->frequency == NS_PER_S && !correction_drifts(&clock->correction));
 	walker->time_offset = walker->counts_ns ? (uint64_t)zero : 0;
 	prepare_bodies(walker);
 	/* event_slots() loads a plain body's values without looking for room. */

@@ -51,7 +51,11 @@ static struct error *open_report(const struct node *node, struct content **ret)
 	AUTO_SELECTION selection = NULL;
 	TRY(node_select(node, &selection));
 	AUTO_BUFFER text = { 0 };
-	TRY(report->write(selection, &text));
+	struct host_clocks *clocks = NULL;
+	if (!report->write)
+		TRY(snapshot_host_clocks(node->snapshot, &clocks));
+	TRY(report->write ? report->write(selection, &text)
+			  : report->write_with_clocks(selection, clocks, &text));
 	*ret = content_of_text(node->snapshot, &text);
 	return NULL;
 }

@@ -12,6 +12,7 @@
 #include "operand/operand.h"
 #include "paths/volume_private.h"
 #include "report/report.h"
+#include "snapshot/calibration.h"
 #include "snapshot/follower.h"
 #include "trace/access.h"
 
@@ -84,7 +85,8 @@ static struct error *choose_index_path(struct volume *volume, const struct volum
 static struct error *set_shifts(struct volume *volume, const struct volume_options *options,
 				const struct found_traces *found)
 {
-	volume->shifts = options->shifts;
+	vector_for_each(shift, &options->shifts.list)
+		vector_push(&volume->shifts.list, *shift);
 	volume->root->shifts = &volume->shifts;
 	/* Without any trace, that is the better message. */
 	struct error *err = found->traces.count ? shifts_check(&options->shifts, found) : NULL;
@@ -143,6 +145,42 @@ static struct error *take_first_snapshot(struct volume *volume,
 							 &volume->latest.snapshot));
 }
 
+static void warn_of_fits(struct volume *volume)
+{
+	if (volume->fits.list.count < 2)
+		complain(volume, "sync: there is no second host, so it has no effect");
+	vector_for_each(fit, &volume->fits.list) {
+		AUTO_FREE char *warning = clock_fit_warning(fit);
+		AUTO_FREE char *message = warning ? xasprintf("sync: %s", warning) : NULL;
+		if (message)
+			complain(volume, message);
+	}
+}
+
+/* Takes the first snapshot again, if its events must tell how to correct its clocks. */
+static struct error *calibrate(struct volume *volume, bool sync)
+{
+	bool drifts = false;
+	vector_for_each(shift, &volume->shifts.list)
+		drifts |= shift->drift.ppb != 0;
+	if (!drifts && !sync)
+		return NULL;
+	snapshot_put(volume->latest.snapshot);
+	volume->latest.snapshot = NULL;
+	AUTO(found_traces) found;
+	found_traces_search(&found, volume->root, NULL);
+	const struct calibration calibration = { &volume->snapshot_options, &found, &volume->index,
+						 &volume->shifts };
+	if (drifts)
+		TRY(calibrate_drifts(&calibration));
+	if (sync) {
+		TRY(calibrate_hosts(&calibration, &volume->fits));
+		volume->snapshot_options.fits = &volume->fits;
+		warn_of_fits(volume);
+	}
+	return snapshot_take(&volume->snapshot_options, &found, NULL, &volume->latest.snapshot);
+}
+
 struct error *volume_open(const struct volume_options *options, struct volume **ret)
 {
 	struct volume *volume = xcalloc(1, sizeof(*volume));
@@ -173,6 +211,10 @@ struct error *volume_open(const struct volume_options *options, struct volume **
 		complain(volume, message);
 		error_destroy(err);
 	}
+	if ((err = calibrate(volume, options->sync))) {
+		volume_close(volume);
+		return err;
+	}
 	*ret = volume;
 	return NULL;
 }
@@ -195,6 +237,8 @@ void volume_close(struct volume *volume)
 		prune_cache(volume);
 	free((char *)volume->index.path);
 	root_close(volume->root);
+	shifts_deinit(&volume->shifts);
+	clock_fits_deinit(&volume->fits);
 	log_deinit(&volume->log);
 	read_cache_deinit(&volume->read_cache);
 	pthread_mutex_destroy(&volume->latest.mutex);

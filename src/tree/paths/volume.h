@@ -41,7 +41,8 @@ struct volume_options {
 	bool follow;
 	unsigned int threads; /* 0 for one a processor */
 	size_t cache_bytes;
-	struct shifts shifts; /* must outlive the volume */
+	struct shifts shifts; /* their directories must outlive the volume */
+	bool sync; /* fit the clocks of hosts to one another */
 	enum stamp_style stamp_style;
 	struct ownership ownership;
 	bool has_umask; /* else it follows from the trace's own modes */
@@ -49,7 +50,10 @@ struct volume_options {
 
 struct volume;
 
-/* Reads the metadata. It starts no thread and leaves no database open, so a fork may follow. */
+/*
+ * Reads the metadata, and what correcting the clocks needs. It leaves no thread running and no
+ * database open, so a fork may follow.
+ */
 struct error *volume_open(const struct volume_options *options, struct volume **ret);
 void volume_close(struct volume *volume);
 

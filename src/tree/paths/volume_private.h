@@ -5,11 +5,13 @@
 #include "paths/volume.h"
 #include "snapshot/log.h"
 #include "snapshot/snapshot.h"
+#include "sync/clock_fits.h"
 #include "view/reader.h"
 
 struct volume {
 	struct root *root;
-	struct shifts shifts; /* the list is borrowed from the options */
+	struct shifts shifts;
+	struct clock_fits fits;
 	struct index_context context;
 	struct store_options index;
 	bool wants_index;

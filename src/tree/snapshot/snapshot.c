@@ -97,6 +97,7 @@ struct error *snapshot_take(const struct snapshot_options *options,
 				   .trace_set = trace_set,
 				   .trace_index = trace_index_create(options->context, trace_set),
 				   .symbolizer = options->symbolizer,
+				   .fits = options->fits,
 				   .files_hash = found->hash,
 				   .taken = monotonic_ns(),
 				   .least_watermark = INT64_MIN,
@@ -127,6 +128,7 @@ void snapshot_put(struct snapshot *snapshot)
 	free(snapshot->caches.items);
 	symbols_destroy(snapshot->symbols);
 	schedule_destroy(snapshot->schedule);
+	host_clocks_destroy(snapshot->host_clocks);
 	if (snapshot->meanings)
 		meanings_deinit(snapshot->meanings);
 	free(snapshot->meanings);
@@ -237,13 +239,30 @@ const struct meanings *snapshot_meanings(struct snapshot *snapshot)
 	return snapshot->meanings;
 }
 
+static struct error *select_to_watermark(struct snapshot *snapshot, struct selection **ret)
+{
+	struct criteria all = { .from = INT64_MIN };
+	TRY(snapshot_watermark(snapshot, &all.until));
+	return snapshot_select(snapshot, &all, ret);
+}
+
+struct error *snapshot_host_clocks(struct snapshot *snapshot, struct host_clocks **ret)
+{
+	const struct meanings *meanings = snapshot_meanings(snapshot);
+	AUTO_SELECTION selection = NULL;
+	TRY(select_to_watermark(snapshot, &selection));
+	SCOPED_LOCK(&snapshot->mutex);
+	if (!snapshot->host_clocks)
+		snapshot->host_clocks = host_clocks_create(selection, meanings, snapshot->fits);
+	*ret = snapshot->host_clocks;
+	return NULL;
+}
+
 struct error *snapshot_schedule(struct snapshot *snapshot, struct schedule **ret)
 {
 	const struct meanings *meanings = snapshot_meanings(snapshot);
-	struct criteria all = { .from = INT64_MIN };
-	TRY(snapshot_watermark(snapshot, &all.until));
 	AUTO_SELECTION selection = NULL;
-	TRY(snapshot_select(snapshot, &all, &selection));
+	TRY(select_to_watermark(snapshot, &selection));
 	SCOPED_LOCK(&snapshot->mutex);
 	if (!snapshot->schedule)
 		snapshot->schedule = schedule_create(selection, meanings);

@@ -11,6 +11,7 @@
 
 #include "snapshot/lru.h"
 #include "symbols/symbols.h"
+#include "sync/host_clocks.h"
 #include "trace/search.h"
 
 struct snapshot_options {
@@ -19,6 +20,7 @@ struct snapshot_options {
 	bool growing;
 	size_t cache_limit; /* bytes for each kind of shared object, while nobody uses them */
 	struct symbolizer *symbolizer;
+	const struct clock_fits *fits; /* that -o sync has applied; else NULL */
 };
 
 struct snapshot {
@@ -27,6 +29,7 @@ struct snapshot {
 	struct trace_set *trace_set;
 	struct trace_index *trace_index;
 	struct symbolizer *symbolizer;
+	const struct clock_fits *fits;
 	uint64_t files_hash; /* of the search that it was taken from */
 
 	/* While growing: when it was taken and each data file last changed, by monotonic_ns(). */
@@ -40,6 +43,7 @@ struct snapshot {
 	VECTOR(struct lru) caches; /* one for each lru_ops met so far */
 	/* Each is made when it is first needed. */
 	struct meanings *meanings;
+	struct host_clocks *host_clocks;
 	struct schedule *schedule;
 	struct symbols *symbols;
 };
@@ -82,6 +86,9 @@ struct error *snapshot_schedule(struct snapshot *snapshot, struct schedule **ret
 
 /* Likewise, after snapshot_schedule(). */
 struct symbols *snapshot_symbols(struct snapshot *snapshot);
+
+/* It lasts as long as the snapshot, and is not loaded yet. While growing, this may wait. */
+struct error *snapshot_host_clocks(struct snapshot *snapshot, struct host_clocks **ret);
 
 /* INT64_MAX unless growing. It may wait for packets to be found. */
 struct error *snapshot_watermark(struct snapshot *snapshot, int64_t *ret);

@@ -5,6 +5,7 @@ trace     a builder of whole traces, which tells where each packet and event lie
 expect    what each format should show for those events
 samples   small ready-made traces, and contrib/make-trace's
 fuzz      random field classes, values and traces
+network   hosts with wrong clocks that exchange TCP segments
 run       running and mounting ctffs, and other programs
 tracers   recording with the real LTTng-UST
 """
