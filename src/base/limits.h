@@ -86,6 +86,9 @@
 /* Of a demangled name. A template can repeat its arguments, and so double with every few bytes. */
 #define LIMIT_FUNCTION_NAME (64u << 10)
 
+/* A binary's .gnu_debugdata, unpacked: a million symbols with names of 200 bytes fit. */
+#define LIMIT_MINI_DEBUG (256u << 20)
+
 /* Frames in a line of stacks.folded. A recursion has a line for each depth: its text is square. */
 #define LIMIT_STACK_DEPTH 1024u
 

@@ -1,5 +1,6 @@
 """Function names and stacks, of a real program that LTTng-UST records."""
 
+import lzma
 import os
 import random
 import re
@@ -190,6 +191,95 @@ def test_processes_that_cannot_be_told_apart(ctffs, record, binaries, runs):
     assert names(calls) == expected
 
 
+def linked_for(directory, address):
+    """The plug-ins ask for the address of the program, so the loader has to move them."""
+    build(directory, "-no-pie")
+    for name in "one", "two":
+        build_plugin(directory / f"{name}.so", name, f"-Wl,-Ttext-segment={address:#x}")
+    return directory
+
+
+@pytest.mark.parametrize("loads", ["lib", "dl", ""], ids=["lib", "dl", "both"])
+def test_libraries_that_do_not_start_at_zero(ctffs, record, tmp_path, loads):
+    trace = record(linked_for(tmp_path / "bin", 0x400000), loads=loads)
+    calls = ctffs.records(trace, CALLS)
+    # With only dl, nothing tells whether the second constructor ran before the first was gone.
+    sure = [at for at in range(len(NAMES)) if loads != "dl" or at not in (5, 7)]
+    assert [calls[at]["name"] for at in sure] == [NAMES[at] for at in sure]
+    check_sources(calls[at] for at in sure)
+    # The same index, without the file that told where the library starts.
+    offset = symbol_offsets(tmp_path / "bin/one.so")["step_one"] - 0x400000
+    (tmp_path / "bin/one.so").unlink()
+    calls = ctffs.records(trace, CALLS)
+    assert not any("two" in name for name in names(calls[:7]))
+    step = calls[3]
+    assert step["name"] == (f"{step['address']:#x}" if loads == "dl" else f"one.so+{offset:#x}")
+
+
+def test_debug_file_from_before_prelinking(ctffs, record, tmp_path):
+    """The same code under one build id, linked for two addresses."""
+    same_id, binary = "-Wl,--build-id=0x" + "ab" * 20, build(tmp_path / "bin") / "one.so"
+    build_plugin(binary, "one", same_id, "-Wl,-Ttext-segment=0x30000000")
+    sysroot = Sysroot(ctffs, record(binary.parent), binary.parent, tmp_path / "root")
+    tool("strip", sysroot / "one.so")
+    build_plugin(binary, "one", same_id)
+    split_debug(binary, sysroot.debug_path(binary))
+    calls = sysroot.calls()
+    assert names(calls) == NAMES
+    check_sources(calls)
+
+
+def set_section(binary, name, data, verb="add"):
+    binary.with_name("section").write_bytes(data)
+    tool("objcopy", f"--{verb}-section", f"{name}={binary.with_name('section')}", binary)
+
+
+def test_mini_debug_info(sysroot, binaries, tmp_path):
+    binary, mini = sysroot / "one.so", tmp_path / "mini"
+    tool("objcopy", "--only-keep-debug", binary, mini)
+    tool("objcopy", "--strip-debug", "--strip-symbol=run", mini)
+    tool("strip", binary)
+    packed = lzma.compress(mini.read_bytes())
+    set_section(binary, ".gnu_debugdata", packed)
+    assert (names(sysroot.calls()), sysroot.log) == (NAMES, "")
+    for damaged in packed[:-99], lzma.compress(b"text"), lzma.compress(b""):
+        set_section(binary, ".gnu_debugdata", damaged, "update")
+        assert names(sysroot.calls()) == without_names(binaries / "one.so", keep=["run"])
+        assert "cannot be read: .gnu_debugdata" in sysroot.log
+
+
+def compress_in_an_unknown_way(binary):
+    tool("objcopy", "--compress-debug-sections=zlib", binary)
+    sections = tool("readelf", "--wide", "--sections", binary).decode()
+    with binary.open("r+b") as file:
+        file.seek(int(re.search(r"\.debug_info +PROGBITS +\w+ (\w+)", sections)[1], 16))
+        file.write(b"\x7f")
+
+
+UNREADABLE = {
+    "compression": compress_in_an_unknown_way,
+    "units": lambda path: set_section(path, ".debug_info", b"\x20\0\0\0" + b"c" * 32, "update"),
+    "lines": lambda path: set_section(path, ".debug_line", b"\xff" * 64, "update"),
+}
+
+
+@pytest.mark.parametrize("separate", [False, True], ids=["own", "separate"])
+@pytest.mark.parametrize("case", UNREADABLE)
+def test_unreadable_debug_information_is_named(sysroot, case, separate):
+    path = sysroot / "one.so"
+    if separate:
+        debug = sysroot.debug_path(path)
+        debug.parent.mkdir(parents=True)
+        tool("objcopy", "--only-keep-debug", path, debug)
+        tool("strip", path)
+        path = debug
+    UNREADABLE[case](path)
+    calls = sysroot.calls()
+    assert (names(calls), calls[3]["source"]) == (NAMES, None)
+    (line,) = sysroot.log.splitlines()
+    assert f"the debug information in {path} cannot be read: " in line
+
+
 def link_to_itself(path):
     path.symlink_to(path.name)
 
@@ -337,6 +427,7 @@ def test_dwarf_that_dwz_has_shared(ctffs, record, tmp_path, version):
     inside.unlink()
     main = sysroot.calls()[-1]
     assert (main["name"], main["source"]) == ("main", calls[-1]["source"] if version > 4 else None)
+    assert ("dwz made for it is missing" in sysroot.log) == (version == 4)
 
 
 def test_split_dwarf_is_not_opened(ctffs, record, tmp_path):

@@ -4,6 +4,8 @@
 
 #include "threads/meanings.h"
 
+#define ADDRESS_UNKNOWN UINT64_MAX
+
 struct binary {
 	int64_t first_reported; /* the time of that event */
 	uint64_t key; /* a hash of the rest */

@@ -7,6 +7,8 @@
 #include <zlib.h>
 
 #include "base/buffer.h"
+#include "base/codec.h"
+#include "base/limits.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
@@ -15,6 +17,7 @@ void elf_file_deinit(struct elf_file *file)
 	dwarf_end(file->dwarf);
 	elf_end(file->elf);
 	close_at(&file->fd);
+	free(file->image);
 	free(file->path);
 	free(file->build_id);
 	*file = ELF_FILE_NONE;
@@ -56,6 +59,7 @@ static struct error *open_elf(struct elf_file *file, const struct sysroot *sysro
 	/* A debug link could lead to /proc/kcore, whose CRC would take days. */
 	if (header.e_type == ET_CORE)
 		return error_create(ENOEXEC, "it is a core dump");
+	file->is_relocatable = header.e_type == ET_DYN;
 	const void *id = NULL;
 	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
 	file->build_id = hexadecimal(id, size);
@@ -180,6 +184,43 @@ bool elf_file_open_debug(struct elf_file *file, const struct sysroot *sysroot,
 	if (found && !find_segments(file))
 		elf_file_deinit(file);
 	return file->elf;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
+{
+	size_t names;
+	if (!file->elf || elf_getshdrstrndx(file->elf, &names) != 0)
+		return NULL;
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+		    streq_or_null(elf_strptr(file->elf, names, header.sh_name), name))
+			return section;
+	}
+	return NULL;
+}
+
+struct error *elf_file_open_mini_debug(struct elf_file *file, const struct elf_file *own)
+{
+	static const struct storage xz = { .compression = COMPRESSION_XZ };
+	Elf_Data *data = elf_rawdata(elf_file_section(own, ".gnu_debugdata"), NULL);
+	if (!data || !data->d_size)
+		return NULL;
+	AUTO_BUFFER image = { 0 };
+	struct error *err =
+		storage_unpack(&xz, data->d_buf, data->d_size, LIMIT_MINI_DEBUG, &image);
+	if (err)
+		return error_prefix(err, ".gnu_debugdata");
+	size_t size = image.length;
+	file->image = buffer_take(&image);
+	file->elf = elf_memory(file->image, size);
+	if (elf_kind(file->elf) != ELF_K_ELF) {
+		elf_file_deinit(file);
+		return error_create(ENOEXEC, ".gnu_debugdata holds no ELF file");
+	}
+	if (!find_segments(file))
+		file->first_address = own->first_address;
+	return NULL;
 }
 
 Dwarf *elf_file_dwarf(struct elf_file *file)

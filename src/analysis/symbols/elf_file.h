@@ -14,13 +14,15 @@ struct elf_file {
 	char *path; /* within the sysroot */
 	char *build_id; /* in hexadecimal; or NULL */
 	uint64_t first_address, end_address; /* of its segments */
+	bool is_relocatable; /* rather than a program that runs at a fixed address */
+	char *image; /* its bytes, if it has no descriptor */
 };
 
 #define ELF_FILE_NONE ((struct elf_file){ .fd = -1 })
 
 void elf_file_deinit(struct elf_file *file);
 
-/* These three take a file that is not open, and leave it so if they fail. */
+/* These four take a file that is not open, and leave it so if they fail. */
 
 struct error *elf_file_open_binary(struct elf_file *file, const struct sysroot *sysroot,
 				   const struct binary *binary);
@@ -29,6 +31,9 @@ struct error *elf_file_open_binary(struct elf_file *file, const struct sysroot *
 bool elf_file_open_debug(struct elf_file *file, const struct sysroot *sysroot,
 			 const struct binary *binary, const struct elf_file *own);
 
+/* The symbols that a stripped binary keeps in .gnu_debugdata. To have none is no error. */
+struct error *elf_file_open_mini_debug(struct elf_file *file, const struct elf_file *own);
+
 /*
  * Gives @owner's DWARF the part that dwz has moved to another file, if there is one. After false
  * the attributes that refer to it have wrong values. libdw refuses a file of only strings.
@@ -36,7 +41,8 @@ bool elf_file_open_debug(struct elf_file *file, const struct sysroot *sysroot,
 bool elf_file_attach_shared_dwarf(struct elf_file *owner, const struct sysroot *sysroot,
 				  struct elf_file *file);
 
-/* NULL if it has none, or is not open. */
+/* Each gives NULL if it has none, or is not open. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 Dwarf *elf_file_dwarf(struct elf_file *file);
 
 #endif

@@ -15,6 +15,12 @@ struct error *elf_look_up(const struct sysroot *sysroot, const struct binary *bi
 	return error_create(ENOTSUP, "this ctffs was built without libdw");
 }
 
+uint64_t elf_first_address(const struct sysroot *sysroot, const struct binary *binary)
+{
+	(void)sysroot, (void)binary;
+	return ADDRESS_UNKNOWN;
+}
+
 #else
 
 #include <dwarf.h>
@@ -26,7 +32,7 @@ struct error *elf_look_up(const struct sysroot *sysroot, const struct binary *bi
 /* The best symbol so far for one question. */
 struct match {
 	const char *name;
-	uint64_t start;
+	uint64_t start; /* an offset, like the question's */
 	unsigned char binding;
 };
 
@@ -36,7 +42,9 @@ struct lookup {
 	struct match *matches; /* like them */
 	size_t count;
 	struct arena *arena;
-	uint64_t first_address; /* that of offset 0, in the file's own terms */
+	const struct elf_file *binary; /* need not be open */
+	uint64_t first_address; /* that of offset 0, in the file that is being read */
+	struct error *unreadable; /* the first fault in debug information */
 	/* Without a build id the file may be another build, in which few functions start alike. */
 	bool needs_exact_start;
 };
@@ -44,6 +52,21 @@ struct lookup {
 static uint64_t address_of(const struct lookup *lookup, size_t question)
 {
 	return lookup->first_address + lookup->questions[question].offset;
+}
+
+/* prelink moves a library, and not its debug files. It leaves a program's functions in place. */
+static void start_file(struct lookup *lookup, const struct elf_file *file)
+{
+	bool is_fixed = lookup->binary->elf && !lookup->binary->is_relocatable;
+	lookup->first_address = (is_fixed ? lookup->binary : file)->first_address;
+}
+
+static void note_unreadable(struct lookup *lookup, const struct elf_file *file, const char *cause)
+{
+	if (!lookup->unreadable)
+		lookup->unreadable =
+			error_create(ENOEXEC, "the debug information in %s%s cannot be read: %s",
+				     lookup->sysroot->path, file->path, cause);
 }
 
 static size_t first_question_from(const struct lookup *lookup, uint64_t address)
@@ -60,10 +83,11 @@ static bool is_better(const struct match *offer, const struct match *match)
 
 static void offer_symbol(struct lookup *lookup, const GElf_Sym *symbol, const char *name)
 {
-	const struct match offer = { name, symbol->st_value, GELF_ST_BIND(symbol->st_info) };
+	const struct match offer = { name, symbol->st_value - lookup->first_address,
+				     GELF_ST_BIND(symbol->st_info) };
 	uint64_t size = lookup->needs_exact_start ? 1 : MAX(symbol->st_size, 1);
-	for (size_t i = first_question_from(lookup, offer.start);
-	     i < lookup->count && address_of(lookup, i) - offer.start < size; i++) {
+	for (size_t i = first_question_from(lookup, symbol->st_value);
+	     i < lookup->count && address_of(lookup, i) - symbol->st_value < size; i++) {
 		if (is_better(&offer, &lookup->matches[i]))
 			lookup->matches[i] = offer;
 	}
@@ -77,13 +101,15 @@ static void offer_table(struct lookup *lookup, Elf *elf, Elf_Data *table, size_t
 		const char *name = GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_value
 					   ? elf_strptr(elf, strings, symbol.st_name)
 					   : NULL;
-		if (name && *name)
+		if (name && *name && symbol.st_value >= lookup->first_address)
 			offer_symbol(lookup, &symbol, name);
 	}
 }
 
-static void offer_symbols(struct lookup *lookup, Elf *elf)
+static void offer_symbols(struct lookup *lookup, const struct elf_file *file)
 {
+	start_file(lookup, file);
+	Elf *elf = file->elf;
 	GElf_Shdr header;
 	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
 		if (gelf_getshdr(section, &header) &&
@@ -100,7 +126,8 @@ static const char *find_source(struct lookup *lookup, Dwarf_Die *unit, size_t qu
 	int number;
 	/* A row from before the function is another's. ARM sets the low bit of Thumb functions. */
 	if (!file || dwarf_lineno(line, &number) != 0 || number <= 0 ||
-	    dwarf_lineaddr(line, &start) != 0 || (start | 1) < lookup->matches[question].start)
+	    dwarf_lineaddr(line, &start) != 0 ||
+	    (start | 1) < lookup->first_address + lookup->matches[question].start)
 		return NULL;
 	Dwarf_Attribute attribute;
 	const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
@@ -109,18 +136,34 @@ static const char *find_source(struct lookup *lookup, Dwarf_Die *unit, size_t qu
 	return arena_printf(lookup->arena, "%s/%s:%d", directory, file, number);
 }
 
+static bool has_unreadable_lines(Dwarf_Die *unit)
+{
+	Dwarf_Lines *lines;
+	size_t count;
+	return dwarf_hasattr(unit, DW_AT_stmt_list) && dwarf_getsrclines(unit, &lines, &count) != 0;
+}
+
 /* Not every compiler writes .debug_aranges, so each unit is asked for its ranges. */
-static void find_sources_in_unit(struct lookup *lookup, Dwarf_Die *unit)
+static void find_sources_in_unit(struct lookup *lookup, const struct elf_file *file,
+				 Dwarf_Die *unit)
 {
 	Dwarf_Addr base, start, end;
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(unit, next, &base, &start, &end)) > 0;) {
+	ptrdiff_t next = 0;
+	while ((next = dwarf_ranges(unit, next, &base, &start, &end)) > 0) {
 		/* The linker leaves what it has discarded at 0. */
 		for (size_t i = first_question_from(lookup, start);
 		     start && i < lookup->count && address_of(lookup, i) < end; i++) {
-			if (lookup->matches[i].name && !lookup->questions[i].source)
-				lookup->questions[i].source = find_source(lookup, unit, i);
+			if (!lookup->matches[i].name || lookup->questions[i].source)
+				continue;
+			if (has_unreadable_lines(unit)) {
+				note_unreadable(lookup, file, dwarf_errmsg(-1));
+				return;
+			}
+			lookup->questions[i].source = find_source(lookup, unit, i);
 		}
 	}
+	if (next < 0)
+		note_unreadable(lookup, file, dwarf_errmsg(-1));
 }
 
 /* That is the one attribute that its lines depend on. From DWARF 5 on, dwz leaves it be. */
@@ -134,15 +177,48 @@ static bool has_shared_directory(Dwarf_Die *unit)
 static void find_sources(struct lookup *lookup, struct elf_file *file)
 {
 	Dwarf *dwarf = elf_file_dwarf(file);
-	if (!dwarf)
+	if (!dwarf) {
+		if (elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info"))
+			note_unreadable(lookup, file, dwarf_errmsg(-1));
 		return;
+	}
+	start_file(lookup, file);
 	AUTO(elf_file) shared = ELF_FILE_NONE;
 	bool is_whole = elf_file_attach_shared_dwarf(file, lookup->sysroot, &shared);
 	Dwarf_Die unit;
-	for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
-		if (is_whole || !has_shared_directory(&unit))
-			find_sources_in_unit(lookup, &unit);
+	Dwarf_CU *at = NULL;
+	int status;
+	while ((status = dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL)) == 0) {
+		if (!unit.addr)
+			note_unreadable(lookup, file, "a unit is of an unknown version or type");
+		else if (is_whole || !has_shared_directory(&unit))
+			find_sources_in_unit(lookup, file, &unit);
+		else
+			note_unreadable(lookup, file, "the file that dwz made for it is missing");
 	}
+	/* libdw gives no cause where it has dropped a section that it could not decompress. */
+	if (status < 0 || (!at && elf_file_section(file, ".debug_info")))
+		note_unreadable(lookup, file,
+				"its units are damaged, or compressed in an unknown way");
+}
+
+/* Takes both, of which either may be NULL. */
+static struct error *join_errors(struct error *first, struct error *second)
+{
+	if (!first || !second)
+		return first ? first : second;
+	second = error_prefix(second, "%s; also", first->message);
+	error_destroy(first);
+	return second;
+}
+
+uint64_t elf_first_address(const struct sysroot *sysroot, const struct binary *binary)
+{
+	AUTO(elf_file) file = ELF_FILE_NONE;
+	error_destroy(elf_file_open_binary(&file, sysroot, binary));
+	if (!file.elf && !elf_file_open_debug(&file, sysroot, binary, &ELF_FILE_NONE))
+		return ADDRESS_UNKNOWN;
+	return file.first_address;
 }
 
 struct error *elf_look_up(const struct sysroot *sysroot, const struct binary *binary,
@@ -160,24 +236,34 @@ struct error *elf_look_up(const struct sysroot *sysroot, const struct binary *bi
 		.matches = matches,
 		.count = count,
 		.arena = arena,
-		.first_address = file.elf ? file.first_address : debug.first_address,
+		.binary = &file,
 		.needs_exact_start = !binary->build_id,
 	};
-	offer_symbols(&lookup, debug.elf);
-	offer_symbols(&lookup, file.elf);
+	AUTO(elf_file) mini = ELF_FILE_NONE;
+	struct error *mini_err = debug.elf ? NULL : elf_file_open_mini_debug(&mini, &file);
+	if (mini_err)
+		note_unreadable(&lookup, &file, mini_err->message);
+	error_destroy(mini_err);
+	offer_symbols(&lookup, &debug);
+	offer_symbols(&lookup, &file);
+	offer_symbols(&lookup, &mini);
 	size_t unnamed = 0;
 	for (size_t i = 0; i < count; i++) {
 		questions[i].name = matches[i].name ? demangle(arena, matches[i].name) : NULL;
 		unnamed += !matches[i].name;
 	}
-	find_sources(&lookup, elf_file_dwarf(&debug) ? &debug : &file);
+	find_sources(&lookup, &debug);
+	if (!debug.dwarf)
+		find_sources(&lookup, &file);
 	/* To have only the debug files is usual, but another build in the binary's place is not. */
 	if (err && (err->code == ESTALE || unnamed))
-		return error_prefix(err, "only its debug file is used");
+		return join_errors(error_prefix(err, "only its debug file is used"),
+				   lookup.unreadable);
 	error_destroy(err);
-	if (unnamed && !debug.elf)
-		return error_create(ENODATA, "some are stripped, and there is no debug file");
-	return NULL;
+	err = unnamed && !debug.elf
+		      ? error_create(ENODATA, "some are stripped, and there is no debug file")
+		      : NULL;
+	return join_errors(err, lookup.unreadable);
 }
 
 #endif

@@ -18,4 +18,7 @@ struct elf_question {
 struct error *elf_look_up(const struct sysroot *sysroot, const struct binary *binary,
 			  struct elf_question *questions, size_t count, struct arena *arena);
 
+/* That of its first segment, as it was linked; ADDRESS_UNKNOWN if no file of it can be used. */
+uint64_t elf_first_address(const struct sysroot *sysroot, const struct binary *binary);
+
 #endif

@@ -31,6 +31,7 @@ static const struct {
 struct loader_class {
 	enum loader_action action;
 	const struct field_class *base, *number, *file_size, *has_build_id, *text, *build_id;
+	bool gives_bias;
 };
 
 static bool is_text(const struct field_class *class)
@@ -78,6 +79,9 @@ static struct loader_class bind_class(const struct event_class *event)
 	for (size_t i = 0; class.action && event->payload && i < event->payload->member_count; i++)
 		bind_field(&class, event->payload->members[i].name,
 			   event->payload->members[i].class);
+	/* The wrappers of dlopen() record the link map's l_addr. */
+	class.gives_bias = skip_prefix(event_class_name(event), "lttng_ust_dl:") ||
+			   skip_prefix(event_class_name(event), "ust_baddr:");
 	if (!class.base && class.action != LOADER_DUMP_START && class.action != LOADER_DUMP_END)
 		class.action = LOADER_NOTHING;
 	return class;
@@ -138,6 +142,8 @@ static void read_binary(const struct loader_class *class, struct event *event,
 		note->text = put_hexadecimal(event, class->build_id, scratch);
 	else if (class->text)
 		note->text = event_text(event, class->text->slot);
+	if (class->gives_bias)
+		note->flags |= NOTE_BASE_IS_BIAS;
 	if (!class->number)
 		note->flags |= NOTE_SIZE_IS_OF_FILE;
 	/* LTTng-UST 2.8, which lacks this field, rounds each segment up. */

@@ -37,6 +37,7 @@ struct loader_note {
 		NOTE_SIZE_IS_OF_FILE = 1,
 		NOTE_SIZE_IS_EXACT = 2, /* from the first segment's start to the last one's end */
 		NOTE_LACKS_BUILD_ID = 4,
+		NOTE_BASE_IS_BIAS = 8, /* rather than the address of the first segment */
 	} flags;
 };
 

@@ -4,8 +4,8 @@
  * reported before the call, and the first after it. The earlier one is taken while it was surely
  * there, and the later one once the earlier is gone. In between they must agree.
  *
- * At an address that several binaries have had, lost events may hide one more change. So there, a
- * report holds only as far as nothing is lost.
+ * Lost events may hide that a library was swapped for another. So the report of one that may be
+ * unloaded, or of an address that several binaries have had, holds only as far as nothing is lost.
  *
  * Where the processes of a trace cannot be told apart, times say nothing, and every mapping that
  * ever covered the address must agree.
@@ -90,23 +90,38 @@ static const struct binary_mapping *choose_by_time(struct query *query,
 {
 	const struct binary_mapping *earlier = found->earlier, *later = found->later;
 	if (!earlier || has_passed(query, earlier->until))
-		return later;
+		return later && later->follows_unplaced ? NULL : later;
 	bool is_sure = !has_passed(query, earlier->sure_until);
 	return is_sure || !later || mappings_agree(earlier, later) ? earlier : NULL;
+}
+
+/* Between the report of @mapping and the call. */
+static bool is_nothing_lost(const struct mappings *mappings, struct query *query,
+			    const struct binary_mapping *mapping)
+{
+	int64_t from, until;
+	return gap_free_around(&mappings->gaps, mapping->trace, mapping->reported, &from, &until) &&
+	       has_passed(query, from) && (until == INT64_MAX || !has_passed(query, until + 1));
+}
+
+/* @mapping, which may be NULL, unless a loss puts it in doubt and no later report confirms it. */
+static const struct binary_mapping *confirm(const struct mappings *mappings, struct query *query,
+					    const struct candidates *found,
+					    const struct binary_mapping *mapping)
+{
+	if (!mapping || !(found->disagree || mapping->may_be_unloaded) ||
+	    is_nothing_lost(mappings, query, mapping))
+		return mapping;
+	const struct binary_mapping *later = found->later;
+	bool is_confirmed = later && !found->disagree && mappings_agree(mapping, later) &&
+			    is_nothing_lost(mappings, query, later);
+	return is_confirmed ? mapping : NULL;
 }
 
 static const struct binary_mapping *choose(const struct mappings *mappings, struct query *query,
 					   const struct candidates *found)
 {
-	const struct binary_mapping *mapping = choose_by_time(query, found);
-	if (!mapping || !found->disagree)
-		return mapping;
-	int64_t from, until;
-	bool holds = gap_free_around(&mappings->gaps, mapping->trace, mapping->reported, &from,
-				     &until) &&
-		     has_passed(query, from) &&
-		     (until == INT64_MAX || !has_passed(query, until + 1));
-	return holds ? mapping : NULL;
+	return confirm(mappings, query, found, choose_by_time(query, found));
 }
 
 static bool space_has_begun(struct query *query, const struct address_space *space, uint32_t host)
@@ -143,6 +158,9 @@ static const struct binary_mapping *find_in_any_process(const struct mappings *m
 	struct candidates found = find_candidates(mappings, query, ID_NONE);
 	if (trace->dump_count == 1 && !trace->has_known)
 		return choose(mappings, query, &found);
+	if (found.highest && found.highest->may_be_unloaded &&
+	    gap_in_trace(&mappings->gaps, query->at.trace, INT64_MIN, INT64_MAX))
+		return NULL;
 	return found.disagree ? NULL : found.highest;
 }
 
@@ -157,8 +175,9 @@ static const struct binary_mapping *find_in_process(const struct mappings *mappi
 		const struct binary_mapping *inherited =
 			find_in_process(mappings, &at_fork, ancestors + 1);
 		if (inherited)
-			return !found.later || mappings_agree(inherited, found.later) ? inherited
-										      : NULL;
+			return !found.later || mappings_agree(inherited, found.later)
+				       ? confirm(mappings, query, &found, inherited)
+				       : NULL;
 	}
 	if (!found.earlier && !found.later && mappings->traces[query->at.trace].has_unknown)
 		return find_in_any_process(mappings, query);

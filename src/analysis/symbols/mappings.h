@@ -15,6 +15,9 @@ struct binary_mapping {
 	int64_t reported;
 	int64_t sure_until; /* it was still there before this */
 	int64_t until; /* it was gone by then */
+	bool may_be_unloaded; /* by events that a loss could hide */
+	/* It was loaded after a library whose place is unknown, and may have been this one. */
+	bool follows_unplaced;
 
 	/* For searching. */
 	uint32_t first; /* of those of this binary at this address in this process */
@@ -34,6 +37,15 @@ struct trace_processes {
 	bool has_known, has_unknown; /* mappings with a pid, and without */
 };
 
+/*
+ * Its event gives the load bias, and the library starts @first_address above that. This is 0 unless
+ * it was prelinked, or linked for an address.
+ */
+struct dlopen_call {
+	uint32_t binary;
+	uint64_t first_address; /* or ADDRESS_UNKNOWN */
+};
+
 struct mappings {
 	const struct meanings *meanings;
 	VECTOR(struct binary) binaries;
@@ -43,14 +55,19 @@ struct mappings {
 	 */
 	VECTOR(struct binary_mapping) list;
 	VECTOR(struct address_space) spaces; /* by trace, pid and time */
+	/* In order. The trace tells a first address only if another event reports the same load. */
+	VECTOR(struct dlopen_call) dlopens;
 	struct trace_processes *traces; /* like meanings.traces */
 	struct gap_map gaps; /* in which loader events may be lost */
 	struct arena arena;
 };
 
-/* From encoded loader notes, in the order of their keys. In mappings_replay.c. */
+/*
+ * From encoded loader notes, in the order of their keys. @first_addresses is like the dlopens of an
+ * earlier call with those notes; NULL takes them all for 0. In mappings_replay.c.
+ */
 void mappings_init(struct mappings *mappings, const struct schedule *schedule,
-		   struct varint_reader notes);
+		   struct varint_reader notes, const uint64_t *first_addresses);
 void mappings_deinit(struct mappings *mappings);
 
 /* An address in one process at one time. */

@@ -7,13 +7,18 @@ struct process {
 	VECTOR(uint32_t) mapped; /* since its last dump began; in mappings.list */
 	int64_t dump_start;
 	bool is_dumping;
+	bool reports_loads; /* as they happen, and not only in dumps */
+	bool has_unplaced; /* a library whose first address is unknown, and is taken for 0 */
+	uint32_t last_dlopen; /* in mappings.dlopens, plus one; 0 once anything is closed */
 };
 
 /* Each map leads to an index plus one. */
 struct replay {
 	struct mappings *mappings;
+	const uint64_t *first_addresses;
+	VECTOR(uint32_t) dlopened; /* like mappings.dlopens; in mappings.list */
 	VECTOR(struct process) processes;
-	struct id_map processes_by_pid, latest_by_base, binaries_by_key;
+	struct id_map processes_by_pid, latest_by_base, binaries_by_key, dlopens_by_bias;
 	struct map strings;
 };
 
@@ -22,6 +27,8 @@ static void replay_deinit(struct replay *replay)
 	vector_for_each(process, &replay->processes)
 		free(process->mapped.items);
 	free(replay->processes.items);
+	free(replay->dlopened.items);
+	id_map_deinit(&replay->dlopens_by_bias);
 	id_map_deinit(&replay->processes_by_pid);
 	id_map_deinit(&replay->latest_by_base);
 	id_map_deinit(&replay->binaries_by_key);
@@ -80,6 +87,7 @@ static void start_dump(struct mappings *mappings, struct process *process,
 	process->mapped.count = 0;
 	process->dump_start = note->key;
 	process->is_dumping = true;
+	process->last_dlopen = 0;
 	mappings->traces[note->trace].dump_count++;
 }
 
@@ -98,6 +106,38 @@ static void end_mapping(const struct process *process, struct binary_mapping *ma
 	}
 }
 
+/* lttng_ust_lib:load follows the dlopen event of a new library, and tells where that starts. */
+static void note_load(struct replay *replay, struct process *process,
+		      const struct loader_note *note, const char *path)
+{
+	struct mappings *mappings = replay->mappings;
+	if (note->flags & NOTE_BASE_IS_BIAS) {
+		vector_push(&replay->dlopened, (uint32_t)mappings->list.count);
+		vector_push(&mappings->dlopens, (struct dlopen_call){ 0, ADDRESS_UNKNOWN });
+		process->last_dlopen = (uint32_t)mappings->dlopens.count;
+		process->has_unplaced |=
+			replay->first_addresses &&
+			replay->first_addresses[mappings->dlopens.count - 1] == ADDRESS_UNKNOWN;
+	} else if (process->last_dlopen) {
+		size_t last = process->last_dlopen - 1;
+		const struct binary_mapping *opened =
+			&mappings->list.items[replay->dlopened.items[last]];
+		if (streq(mappings->binaries.items[opened->binary].path, path))
+			mappings->dlopens.items[last].first_address = note->base - opened->base;
+	}
+}
+
+/* Makes the base of @note, which is a load bias, the address of the first segment. */
+static void add_first_address(struct replay *replay, size_t process, struct loader_note *note)
+{
+	struct id_map *known = &replay->dlopens_by_bias;
+	struct id_entry *entry = id_map_entry(known, (struct id_key){ process, note->base });
+	if (note->action == LOADER_LOAD && note->text.length)
+		id_map_set(known, entry, (uint32_t)replay->mappings->dlopens.count + 1);
+	if (entry->value && replay->first_addresses[entry->value - 1] != ADDRESS_UNKNOWN)
+		note->base += replay->first_addresses[entry->value - 1];
+}
+
 static void add_mapping(struct replay *replay, struct process *process, struct id_entry *latest,
 			const struct loader_note *note)
 {
@@ -110,10 +150,19 @@ static void add_mapping(struct replay *replay, struct process *process, struct i
 				 .lacks_build_id = note->flags & NOTE_LACKS_BUILD_ID };
 	if (!binary.path)
 		return;
+	bool is_load = note->action == LOADER_LOAD;
+	bool follows_unplaced = is_load && process->has_unplaced;
+	if (is_load)
+		note_load(replay, process, note, binary.path);
+	process->reports_loads |= !!skip_prefix(basename(binary.path), "liblttng-ust-dl.");
+	bool may_be_unloaded =
+		(is_load && !process->is_dumping) ||
+		(latest->value && mappings->list.items[latest->value - 1].may_be_unloaded);
 	vector_push(&process->mapped, (uint32_t)mappings->list.count);
 	vector_push(&mappings->list,
 		    (struct binary_mapping){ note->trace, intern_binary(replay, binary), note->pid,
-					     note->base, note->key, note->key, INT64_MAX });
+					     note->base, note->key, note->key, INT64_MAX,
+					     may_be_unloaded, follows_unplaced });
 	id_map_set(&replay->latest_by_base, latest, (uint32_t)mappings->list.count);
 	mappings->traces[note->trace].has_known |= note->pid != ID_NONE;
 	mappings->traces[note->trace].has_unknown |= note->pid == ID_NONE;
@@ -133,7 +182,7 @@ static void describe_binary(struct replay *replay, struct binary_mapping *mappin
 	mapping->binary = intern_binary(replay, binary);
 }
 
-static void take_note(struct replay *replay, const struct loader_note *note)
+static void take_note(struct replay *replay, struct loader_note *note)
 {
 	struct mappings *mappings = replay->mappings;
 	enum loader_action action = note->action;
@@ -145,11 +194,19 @@ static void take_note(struct replay *replay, const struct loader_note *note)
 	}
 	size_t index = obtain_process(replay, note);
 	struct process *process = &replay->processes.items[index];
+	if (replay->first_addresses && note->flags & NOTE_BASE_IS_BIAS)
+		add_first_address(replay, index, note);
 	struct id_entry *entry =
 		id_map_entry(&replay->latest_by_base, (struct id_key){ index, note->base });
 	struct binary_mapping *latest =
 		entry->value ? &mappings->list.items[entry->value - 1] : NULL;
 	bool maps = action == LOADER_DUMP_ENTRY || action == LOADER_LOAD;
+	bool closes = action == LOADER_UNLOAD || action == LOADER_DLCLOSE;
+	process->reports_loads |= !process->is_dumping && (closes || action == LOADER_LOAD);
+	if (closes)
+		process->last_dlopen = 0;
+	if (closes && latest)
+		latest->may_be_unloaded = true;
 	if (latest && (maps || action == LOADER_UNLOAD))
 		end_mapping(process, latest, note);
 	if (maps)
@@ -164,6 +221,19 @@ static void take_note(struct replay *replay, const struct loader_note *note)
 		latest->sure_until = note->key;
 	else if (action != LOADER_UNLOAD)
 		describe_binary(replay, latest, note);
+}
+
+/* A dump does not tell the libraries that were linked from those that dlopen() brought. */
+static void mark_dumped_libraries(struct replay *replay)
+{
+	struct mappings *mappings = replay->mappings;
+	vector_for_each(mapping, &mappings->list) {
+		struct id_key pid = { mapping->trace, (uint64_t)mapping->pid };
+		size_t process = id_map_get(&replay->processes_by_pid, pid) - 1;
+		if (replay->processes.items[process].reports_loads &&
+		    strstr(basename(mappings->binaries.items[mapping->binary].path), ".so"))
+			mapping->may_be_unloaded = true;
+	}
 }
 
 static void repeat_without_pids(struct mappings *mappings)
@@ -233,16 +303,20 @@ static void map_gaps(struct mappings *mappings, const struct schedule *schedule)
 }
 
 void mappings_init(struct mappings *mappings, const struct schedule *schedule,
-		   struct varint_reader notes)
+		   struct varint_reader notes, const uint64_t *first_addresses)
 {
 	const struct meanings *meanings = schedule->meanings;
 	*mappings = (struct mappings){ meanings, .traces = xcalloc(meanings->trace_count,
 								   sizeof(*mappings->traces)) };
-	AUTO(replay) replay = { mappings };
+	AUTO(replay) replay = { mappings, first_addresses };
 	while (varint_more(&notes)) {
 		struct loader_note note = loader_note_decode(&notes);
 		take_note(&replay, &note);
 	}
+	for (size_t i = 0; i < replay.dlopened.count; i++)
+		mappings->dlopens.items[i].binary =
+			mappings->list.items[replay.dlopened.items[i]].binary;
+	mark_dumped_libraries(&replay);
 	repeat_without_pids(mappings);
 	prepare_for_searching(mappings);
 	map_gaps(mappings, schedule);
@@ -253,6 +327,7 @@ void mappings_deinit(struct mappings *mappings)
 	free(mappings->binaries.items);
 	free(mappings->list.items);
 	free(mappings->spaces.items);
+	free(mappings->dlopens.items);
 	free(mappings->traces);
 	gap_map_deinit(&mappings->gaps);
 	arena_deinit(&mappings->arena);

@@ -15,6 +15,7 @@ struct symbolizer {
 	pthread_mutex_t mutex; /* over the rest */
 	VECTOR(const struct symbol *) symbols;
 	struct id_map indexes; /* by a binary's key and an offset, plus one */
+	struct map first_addresses; /* by a binary's key; ADDRESS_UNKNOWN where no file tells it */
 	struct map complaints; /* a set */
 	struct arena arena;
 };
@@ -41,9 +42,25 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	pthread_mutex_destroy(&symbolizer->mutex);
 	free(symbolizer->symbols.items);
 	id_map_deinit(&symbolizer->indexes);
+	map_deinit(&symbolizer->first_addresses);
 	map_deinit(&symbolizer->complaints);
 	arena_deinit(&symbolizer->arena);
 	free(symbolizer);
+}
+
+struct error *symbolizer_first_address(struct symbolizer *symbolizer, const struct binary *binary,
+				       uint64_t *ret)
+{
+	SCOPED_LONG_LOCK(&symbolizer->mutex);
+	void **slot = map_slot(&symbolizer->first_addresses, &binary->key, sizeof(binary->key));
+	uint64_t *address = *slot;
+	if (!address) {
+		*slot = address = ARENA_NEW(&symbolizer->arena, uint64_t, 1);
+		*address = elf_first_address(&symbolizer->sysroot, binary);
+	}
+	if (*address != ADDRESS_UNKNOWN)
+		*ret = *address;
+	return NULL;
 }
 
 static void complain_once(struct symbolizer *symbolizer, const struct binary *binary,

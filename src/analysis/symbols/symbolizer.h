@@ -22,6 +22,10 @@ struct symbolizer_options {
 struct error *symbolizer_create(const struct symbolizer_options *options, struct symbolizer **ret);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
+/* Sets @ret to the address that @binary was linked for, if a file tells it. Can be interrupted. */
+struct error *symbolizer_first_address(struct symbolizer *symbolizer, const struct binary *binary,
+				       uint64_t *ret);
+
 /*
  * Fills @ret with the symbols at @offsets of @binary, which ascend. They last as long as the
  * symbolizer. It fails only if it is interrupted.

@@ -46,7 +46,49 @@ void symbols_destroy(struct symbols *symbols)
 	free(symbols);
 }
 
-/* The record is the loader notes, and then the called offsets. Makes the mappings too. */
+/* Puts in @ret where each dlopen()ed library starts: as its file says, or else as the trace does.
+ */
+static struct error *find_first_addresses(struct symbols *symbols, uint64_t *ret)
+{
+	const struct mappings *mappings = &symbols->mappings;
+	AUTO_POINTER(uint64_t) by_binary = xcalloc(mappings->binaries.count, sizeof(*by_binary));
+	for (size_t i = 0; i < mappings->binaries.count; i++)
+		by_binary[i] = ADDRESS_UNKNOWN;
+	vector_for_each(call, &mappings->dlopens) {
+		if (call->first_address != ADDRESS_UNKNOWN)
+			by_binary[call->binary] = call->first_address;
+	}
+	for (size_t i = 0; i < mappings->dlopens.count; i++) {
+		uint32_t binary = mappings->dlopens.items[i].binary;
+		ret[i] = by_binary[binary];
+		TRY(symbolizer_first_address(symbols->symbolizer, &mappings->binaries.items[binary],
+					     &ret[i]));
+	}
+	return NULL;
+}
+
+/* Adds to the key what the mappings owe to files, which change behind the index's back. */
+static struct error *make_mappings(struct symbols *symbols, struct varint_reader notes)
+{
+	mappings_init(&symbols->mappings, symbols->schedule, notes, NULL);
+	size_t count = symbols->mappings.dlopens.count;
+	AUTO_POINTER(uint64_t) first_addresses = xcalloc(count, sizeof(*first_addresses));
+	TRY(find_first_addresses(symbols, first_addresses));
+	bool any_differs = false;
+	for (size_t i = 0; i < count; i++)
+		any_differs |= first_addresses[i] != 0;
+	if (any_differs) {
+		symbols->key = hash_bytes(symbols->key, first_addresses, count * sizeof(uint64_t));
+		mappings_deinit(&symbols->mappings);
+		mappings_init(&symbols->mappings, symbols->schedule, notes, first_addresses);
+	}
+	return NULL;
+}
+
+/*
+ * The record is the loader notes, the key of the mappings, and the offsets that are called in
+ * those. Makes the mappings too.
+ */
 static struct error *obtain_record(struct symbols *symbols, struct buffer *ret)
 {
 	const struct schedule *schedule = symbols->schedule;
@@ -59,9 +101,12 @@ static struct error *obtain_record(struct symbols *symbols, struct buffer *ret)
 		varint_put_bytes(ret, notes.data, notes.length);
 	}
 	struct varint_reader in = varint_reader(ret->data, ret->length);
-	mappings_init(&symbols->mappings, schedule, varint_get_bytes(&in));
-	if (is_stored)
+	TRY(make_mappings(symbols, varint_get_bytes(&in)));
+	size_t notes_end = ret->length - (size_t)(in.end - in.at);
+	if (is_stored && varint_get(&in) == symbols->key)
 		return NULL;
+	ret->length = notes_end;
+	varint_put(ret, symbols->key);
 	TRY(scan_called_offsets(schedule, &symbols->mappings, ret));
 	trace_index_put_record(trace_index, RECORD_MAPPINGS, schedule->key, ret);
 	trace_index_save_soon(trace_index);
@@ -104,7 +149,8 @@ struct error *symbols_load(struct symbols *symbols)
 	AUTO_BUFFER record = { 0 };
 	TRY(obtain_record(symbols, &record));
 	struct varint_reader in = varint_reader(record.data, record.length);
-	for (varint_get_bytes(&in); varint_more(&in);)
+	varint_get_bytes(&in);
+	for (varint_get(&in); varint_more(&in);)
 		TRY(resolve_binary(symbols, &in));
 	symbols->loaded = true;
 	return NULL;

@@ -1,8 +1,8 @@
 /*
  * The symbols of all functions that a trace set calls. Two passes find what each process had
  * mapped and then which offsets of those binaries are called, and the index keeps both. Loading
- * resolves them all at once, so no file stays open, and only binaries with calls are read.
- * Thread-safe.
+ * resolves them all at once, so no file stays open, and only binaries with calls are read
+ * beyond their headers. Thread-safe.
  */
 #ifndef CTFFS_SYMBOLS_SYMBOLS_H
 #define CTFFS_SYMBOLS_SYMBOLS_H

@@ -21,7 +21,7 @@ static const struct {
 	[RECORD_PARQUET_SUMS] = { "parquet sums", { 1, FORMAT_VERSION } },
 	[RECORD_SCHEDULE] = { "schedule", { 3, BLOCK_VERSION } },
 	[RECORD_OPEN_SPANS] = { "open spans", { 1 } },
-	[RECORD_MAPPINGS] = { "mappings", { 2 } },
+	[RECORD_MAPPINGS] = { "mappings", { 3 } },
 	[RECORD_LAST_EVENTS] = { "last events", { 1 } },
 };
 
