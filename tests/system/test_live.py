@@ -1,7 +1,7 @@
 """docs/live.md with the real LTTng, whose daemons have only a loopback interface of their own."""
 
 import re
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -40,6 +40,10 @@ def block(heading, word=""):
     return recipe(heading, word, page="live.md")
 
 
+def without_metadata_timer(script):
+    return re.sub(".* metadata\n", "", script)
+
+
 @contextmanager
 def tailing(ctffs, shell):
     """Gives a function for the numbers of the events that `tail` has printed."""
@@ -53,10 +57,20 @@ def hints(point):
     return [line for line in (point / ".ctffs/log").read_text().splitlines() if TIMER in line]
 
 
+@contextmanager
+def still_running(lttng, first):
+    """A program that emits five events and stays: its exit would make LTTng write everything."""
+    command = [*lttng.enter, lttng.home / "probe", first, 5, "stay"]
+    with running([command], env=lttng.env) as (program,):
+        yield
+        assert program.poll() is None
+
+
 def check_events_show_while_recording(lttng, shell, numbers):
-    for count in 5, 10:
-        lttng.probe(count - 5, 5)
-        wait_until(lambda count=count: len(numbers()) >= count, "the events")
+    with ExitStack() as programs:
+        for count in 5, 10:
+            programs.enter_context(still_running(lttng, count - 5))
+            wait_until(lambda count=count: len(numbers()) >= count, "the events")
     assert numbers() == [*range(10)]
     assert not hints(shell.mnt) and not (shell.mnt / "info/problems.txt").read_text()
 
@@ -72,7 +86,9 @@ def test_relayed_session(ctffs, lttng, shell, live):
     need("lttng-relayd")
     record = block(RELAY, "lttng create")
     if live:
-        record = record.replace(TIMER, "").replace("relayed", "relayed --live")
+        record = (
+            without_metadata_timer(record).replace(TIMER, "").replace("relayed", "relayed --live")
+        )
     relay = [*lttng.enter, *shell("exec " + block(RELAY, "lttng-relayd"))]
     with running([relay], env=lttng.env), tailing(ctffs, shell) as numbers:
         wait_until(
@@ -95,6 +111,19 @@ def test_log_hints_at_the_timer_until_events_come(ctffs, lttng, shell):
         lttng.run(*shell(block("If nothing shows")))
         wait_until(lambda: numbers() == [*range(5)], "the events")
         assert not hints(shell.mnt)
+
+
+def test_log_names_the_empty_metadata(ctffs, lttng, shell):
+    lttng.run(*shell(without_metadata_timer(block(LOCAL))))
+    with tailing(ctffs, shell) as numbers, still_running(lttng, 0):
+        wait_until(lambda: any(p.stat().st_size for p in shell.out.rglob("timed_*")), "a packet")
+        (metadata,) = shell.out.rglob("metadata")
+        (hint,) = hints(shell.mnt)
+        assert hint.startswith(f"the metadata file {metadata.relative_to(shell.out)} is empty")
+        assert re.search("`(.*)`", hint)[1] in block(LOCAL).splitlines() and not numbers()
+        lttng.run(*shell(block("If nothing shows")))
+        wait_until(lambda: numbers() == [*range(5)], "the events")
+        wait_until(lambda: "is empty" not in str(hints(shell.mnt)), "the hint to go")
 
 
 def test_no_hint_for_other_tracers(ctffs, tmp_path):

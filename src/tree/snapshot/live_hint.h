@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "trace/trace_set.h"
 
-/* Appends a line for as long as LTTng has written no packet to one of the traces. */
+/* Appends a line while a metadata file is empty, or else while an LTTng trace has no packet. */
 void live_hint_write(const struct trace_set *trace_set, struct buffer *out);
 
 #endif

@@ -1,7 +1,11 @@
-/* probe FIRST COUNT: emits COUNT numbered probe:sample events with LTTng-UST, then probe:done. */
+/*
+ * probe FIRST COUNT [stay]: emits COUNT numbered probe:sample events with LTTng-UST, then
+ * probe:done. With `stay` it then runs until it is killed.
+ */
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_DEFINE
@@ -9,7 +13,7 @@
 
 int main(int argc, char **argv)
 {
-	if (argc != 3)
+	if (argc < 3)
 		return 2;
 
 	int first = atoi(argv[1]), count = atoi(argv[2]);
@@ -22,5 +26,7 @@ int main(int argc, char **argv)
 		lttng_ust_tracepoint(probe, sample, n, text, items);
 	}
 	lttng_ust_tracepoint(probe, done);
+	if (argc > 3)
+		pause();
 	return 0;
 }
