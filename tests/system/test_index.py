@@ -12,7 +12,7 @@ import pytest
 from support import expect
 from support.fields import U8, Struct
 from support.run import TIMEOUT, wait_until
-from support.samples import make_trace, single, ticks
+from support.samples import make_trace, single, ticks, user_space
 from support.trace import Clock
 
 ALL = "all/events.txt"
@@ -163,15 +163,30 @@ def query(path, sql):
         return database.execute(sql).fetchall()
 
 
+def restore_index(release, trace, index, mode):
+    for path in trace.path.iterdir():
+        os.utime(path, (1700000000, 1700000000))
+    with closing(sqlite3.connect(index)) as database:
+        database.executescript(Path(__file__).with_name(f"index-{release}.sql").read_text())
+    index.chmod(mode)
+    return index
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o444], ids=["writable", "read-only"])
+def test_index_of_release_1_1(ctffs, tmp_path, mode):
+    """It has the sizes of files in which the second call is named like the first."""
+    trace = user_space("+a call . lost . call").write(tmp_path / "trace")
+    option = f"index={restore_index('1.1', trace, tmp_path / 'own.db', mode)}"
+    with ctffs.mount(trace, option) as mount:
+        assert [row["name"] for row in mount.records("spans/calls.jsonl")] == ["a+0x10", "0x10010"]
+        for path in "spans/calls.csv", "spans/calls.parquet":
+            assert mount.read(path) == ctffs.cat(trace, path, options="index=none")
+
+
 @pytest.mark.parametrize("mode", [0o600, 0o444], ids=["writable", "read-only"])
 def test_index_of_release_1_0(ctffs, tmp_path, mode):
     trace = ticks().write(tmp_path / "trace")
-    for path in trace.path.iterdir():
-        os.utime(path, (1700000000, 1700000000))
-    index = tmp_path / "own.db"
-    with closing(sqlite3.connect(index)) as database:
-        database.executescript(Path(__file__).with_name("index-1.0.sql").read_text())
-    index.chmod(mode)
+    index = restore_index("1.0", trace, tmp_path / "own.db", mode)
     keys = "SELECT key FROM records"
     old, packets = set(query(index, keys)), query(index, "SELECT * FROM packets")
 

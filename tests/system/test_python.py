@@ -216,7 +216,7 @@ def test_options(outcomes, odd, tmp_path):
         "-o index=none -o shift=+1s",
         ["index=none", "shift=+1s"],
         {"index": index, "shift": "+1s", "follow": False},
-        {"shift": ["+3s", "-2s"]},
+        {"shift": ["+3s", "-2s"], "sync": True},
     ]
     plain, *shifted, wrong = outcomes(
         *(read(odd.path.name, "word", options=form) for form in [(), *forms, "threads=0"]),
