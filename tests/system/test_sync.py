@@ -136,8 +136,7 @@ def test_line_suits_every_neighbour(ctffs, tmp_path):
     """By a alone, b would be 40 us wrong, which reverses what it exchanges with c."""
     network = Network(Host("a"), Host("b", G), Host("c", -G))
     network.talk("a", "c", latency=(1000, 1000)).talk("a", "b", latency=(81_000, 1000))
-    network.talk("c", "b", latency=(900_000, 2000)).talk("b", "c", latency=(900_000, 900_000))
-    network.send("c", "b", 5 * G, 9000)
+    network.talk("c", "b", latency=(2000, 900_000))
     assert not any(
         row["reversed"] for row in fits(ctffs, network.write(tmp_path / "h"), "sync").values()
     )

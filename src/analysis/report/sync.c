@@ -38,7 +38,7 @@ struct error *report_sync(struct selection *selection, struct host_clocks *clock
 {
 	(void)selection;
 	AUTO(clock_fits) found = { 0 };
-	TRY(clocks->applied ? host_clocks_load(clocks) : clock_fits_find(&found, clocks));
+	TRY(clocks->applied ? host_clocks_need_links(clocks) : clock_fits_find(&found, clocks));
 	const struct clock_fits *fits = clocks->applied ? clocks->applied : &found;
 	AUTO_MAP by_host = { 0 };
 	vector_for_each(fit, &fits->list)

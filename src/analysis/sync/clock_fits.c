@@ -145,6 +145,13 @@ static struct host *settle(const struct fitter *fitter, struct host *host)
 	return next;
 }
 
+static void settle_from(const struct fitter *fitter, struct host *reference)
+{
+	struct host *next = settle(fitter, reference);
+	while (next)
+		next = settle(fitter, next);
+}
+
 static struct error *find_anchors(const struct fitter *fitter, const struct host_clocks *clocks)
 {
 	struct trace_index *trace_index = clocks->selection->trace_index;
@@ -161,6 +168,11 @@ static struct error *find_anchors(const struct fitter *fitter, const struct host
 	return NULL;
 }
 
+static const struct host *reference_of(const struct fitter *fitter, const struct host *host)
+{
+	return host->neighbour ? host->reference : host->misfit ? host->misfit : fitter->hosts;
+}
+
 static enum fit_outcome outcome_of(const struct fitter *fitter, const struct host *host)
 {
 	if (host->neighbour)
@@ -170,28 +182,23 @@ static enum fit_outcome outcome_of(const struct fitter *fitter, const struct hos
 
 struct error *clock_fits_find(struct clock_fits *fits, struct host_clocks *clocks)
 {
-	TRY(host_clocks_load(clocks));
-	if (clocks->is_past_limit)
-		return too_many_segment_events();
+	TRY(host_clocks_need_links(clocks));
 	size_t count = clocks->hosts.list.count;
 	AUTO_POINTER(struct host) hosts = xcalloc(count, sizeof(*hosts));
 	const struct fitter fitter = { &clocks->links, hosts, count };
 	if (clocks->links.list.count)
 		TRY(find_anchors(&fitter, clocks));
-	for (struct host *host = hosts; host < hosts + count; host++) {
-		for (struct host *next = host; next && !next->is_settled;)
-			next = settle(&fitter, next);
-		const struct host *reference = host->neighbour ? host->reference
-					       : host->misfit  ? host->misfit
-							       : hosts;
-		const struct trace *const *traces = clocks->hosts.list.items;
-		vector_push(
-			&fits->list,
-			(struct clock_fit){
-				arena_strdup(&fits->arena, trace_label(traces[host - hosts])),
-				arena_strdup(&fits->arena, trace_label(traces[reference - hosts])),
-				outcome_of(&fitter, host), host->line,
-				(int64_t)host->uncertainty.ns });
+	const struct trace *const *traces = clocks->hosts.list.items;
+	for (size_t i = 0; i < count; i++) {
+		const struct host *host = &hosts[i];
+		if (!host->is_settled)
+			settle_from(&fitter, &hosts[i]);
+		const struct trace *reference = traces[reference_of(&fitter, host) - hosts];
+		vector_push(&fits->list,
+			    (struct clock_fit){ arena_strdup(&fits->arena, trace_label(traces[i])),
+						arena_strdup(&fits->arena, trace_label(reference)),
+						outcome_of(&fitter, host), host->line,
+						(int64_t)host->uncertainty.ns });
 	}
 	return NULL;
 }

@@ -206,6 +206,12 @@ struct error *host_clocks_load(struct host_clocks *clocks)
 	return NULL;
 }
 
+struct error *host_clocks_need_links(struct host_clocks *clocks)
+{
+	TRY(host_clocks_load(clocks));
+	return clocks->is_past_limit ? too_many_segment_events() : NULL;
+}
+
 static struct error *load_senders(struct host_clocks *clocks)
 {
 	SCOPED_LONG_LOCK(&clocks->mutex);

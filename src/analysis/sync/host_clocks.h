@@ -46,6 +46,9 @@ static inline uint32_t host_clocks_of_stream(const struct host_clocks *clocks, s
 /* It does nothing with one host, or without network events. It can be interrupted. */
 struct error *host_clocks_load(struct host_clocks *clocks);
 
+/* Likewise, but being past the limit is an error. */
+struct error *host_clocks_need_links(struct host_clocks *clocks);
+
 /*
  * After a load: whether some segment between the hosts of two traces arrives before it is sent; or,
  * if they exchange none, whether they meet through other hosts and every such chain has one.
