@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/heap.h"
+#include "base/histogram.h"
 #include "base/interrupt.h"
 #include "base/name.h"
 #include "base/pool.h"
@@ -311,8 +312,29 @@ START_TEST(workers_see_the_caller_s_interrupt)
 	pool_destroy(pool);
 }
 
+/* The cubes of 1 to a count, in two halves that are merged. */
+START_TEST(percentiles_are_within_a_hundredth)
+{
+	static const int64_t counts[] = { 1, 2, 7, 100, 1001, 2000000 };
+	int64_t count = counts[_i];
+	AUTO(histogram) odd = { 0 };
+	AUTO(histogram) all = { 0 };
+	for (int64_t i = 1; i <= count; i++)
+		histogram_add(i % 2 ? &odd : &all, i * i * i);
+	AUTO_BUFFER saved = { 0 };
+	histogram_save(&odd, &saved);
+	struct varint_reader in = varint_reader(saved.data, saved.length);
+	histogram_merge(&all, &in);
+	ck_assert_int_eq(all.count, count);
+	for (unsigned int percent = 1; percent <= 100; percent++) {
+		int64_t rank = (count * percent + 99) / 100, exact = rank * rank * rank;
+		ck_assert_int_le(llabs(histogram_percentile(&all, percent) - exact), exact / 100);
+	}
+}
+
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_loop_test(tests, percentiles_are_within_a_hundredth, 0, 6);
 	tcase_add_test(tests, map_agrees_with_an_array);
 	tcase_add_test(tests, map_slots_stay_put_as_it_grows);
 	tcase_add_test(tests, claimed_names_are_distinct);
