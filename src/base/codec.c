@@ -19,8 +19,6 @@
 #include <zlib.h>
 #endif
 
-#define LONGEST_DIGEST 20
-
 /* `xz -9` needs 65 MiB to expand. */
 #define XZ_MEMORY_LIMIT (128 * MIB)
 
@@ -35,11 +33,13 @@ struct flow {
 enum progress { PROGRESS_MORE, PROGRESS_END, PROGRESS_DAMAGED, PROGRESS_NO_MEMORY };
 
 /* The functions are NULL if the library is not built in. A state starts zeroed. */
-struct decompressor {
+struct codec {
 	size_t state_size;
 	bool (*begin)(void *state);
 	enum progress (*step)(void *state, struct flow *flow);
 	void (*end)(void *state);
+	/* All at once, into the *@room bytes at @out. It leaves the number used there. */
+	bool (*compress)(const uint8_t *data, size_t size, uint8_t *out, size_t *room);
 };
 
 /* Writes the digest, most significant byte first. */
@@ -71,9 +71,19 @@ static void bzip2_end(void *state)
 	BZ2_bzDecompressEnd(state);
 }
 
-static const struct decompressor bzip2 = { sizeof(bz_stream), bzip2_begin, bzip2_step, bzip2_end };
+static bool bzip2_compress(const uint8_t *data, size_t size, uint8_t *out, size_t *room)
+{
+	unsigned int used = (unsigned int)*room;
+	int status = BZ2_bzBuffToBuffCompress((char *)out, &used, (char *)data, (unsigned int)size,
+					      9, 0, 0);
+	*room = used;
+	return status == BZ_OK;
+}
+
+static const struct codec bzip2 = { sizeof(bz_stream), bzip2_begin, bzip2_step, bzip2_end,
+				    bzip2_compress };
 #else
-static const struct decompressor bzip2;
+static const struct codec bzip2;
 #endif
 
 #ifdef HAVE_ZLIB
@@ -103,6 +113,21 @@ static void gzip_end(void *state)
 	inflateEnd(state);
 }
 
+static bool gzip_compress(const uint8_t *data, size_t size, uint8_t *out, size_t *room)
+{
+	z_stream stream = { .next_in = data, .avail_in = (unsigned int)size };
+	stream.next_out = out;
+	stream.avail_out = (unsigned int)*room;
+	/* Adding 16 asks for a gzip header. */
+	if (deflateInit2(&stream, Z_BEST_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, MAX_MEM_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		return false;
+	int status = deflate(&stream, Z_FINISH);
+	*room = stream.total_out;
+	deflateEnd(&stream);
+	return status == Z_STREAM_END;
+}
+
 static void digest_crc32(const uint8_t *data, size_t size, uint8_t *digest)
 {
 	unsigned long crc = crc32_z(0, data, size);
@@ -110,9 +135,10 @@ static void digest_crc32(const uint8_t *data, size_t size, uint8_t *digest)
 		digest[i] = (uint8_t)(crc >> (24 - 8 * i));
 }
 
-static const struct decompressor gzip = { sizeof(z_stream), gzip_begin, gzip_step, gzip_end };
+static const struct codec gzip = { sizeof(z_stream), gzip_begin, gzip_step, gzip_end,
+				   gzip_compress };
 #else
-static const struct decompressor gzip;
+static const struct codec gzip;
 #define digest_crc32 NULL
 #endif
 
@@ -144,9 +170,23 @@ static void xz_end(void *state)
 	lzma_end(state);
 }
 
-static const struct decompressor xz = { sizeof(lzma_stream), xz_begin, xz_step, xz_end };
+static bool xz_compress(const uint8_t *data, size_t size, uint8_t *out, size_t *room)
+{
+	lzma_options_lzma options;
+	lzma_lzma_preset(&options, LZMA_PRESET_DEFAULT);
+	/* It takes a dozen times this much memory. */
+	options.dict_size = (uint32_t)MIN(MAX(size, LZMA_DICT_SIZE_MIN), MIB);
+	lzma_filter filters[] = { { LZMA_FILTER_LZMA2, &options }, { LZMA_VLI_UNKNOWN } };
+	size_t used = 0;
+	lzma_ret status = lzma_stream_buffer_encode(filters, LZMA_CHECK_CRC32, NULL, data, size,
+						    out, &used, *room);
+	*room = used;
+	return status == LZMA_OK;
+}
+
+static const struct codec xz = { sizeof(lzma_stream), xz_begin, xz_step, xz_end, xz_compress };
 #else
-static const struct decompressor xz;
+static const struct codec xz;
 #endif
 
 #ifdef HAVE_LIBMD
@@ -172,7 +212,7 @@ static void digest_sha1(const uint8_t *data, size_t size, uint8_t *digest)
 
 static const struct compression {
 	const char *name;
-	const struct decompressor *with;
+	const struct codec *with;
 } compressions[] = {
 	[COMPRESSION_BZIP2] = { "bzip2", &bzip2 },
 	[COMPRESSION_GZIP] = { "gzip", &gzip },
@@ -189,22 +229,37 @@ static const struct checksum {
 	[CHECKSUM_CRC32] = { "CRC-32", 4, digest_crc32 },
 };
 
+/* How many of a digest's leading bits an integer field holds, as a number. */
+static unsigned int number_bits(const struct storage *storage, const struct digest *digest)
+{
+	return MIN(MIN(storage->checksum_bits, 64), (unsigned int)digest->size * 8);
+}
+
+struct digest storage_digest(const struct storage *storage, const void *data, size_t size)
+{
+	const struct checksum *checksum = &checksums[storage->checksum_scheme];
+	struct digest digest = { .size = checksum->size };
+	checksum->compute(data, size, digest.bytes);
+	unsigned int bits = number_bits(storage, &digest);
+	for (unsigned int i = 0; i < (bits + 7) / 8; i++)
+		digest.number = digest.number << 8 | digest.bytes[i];
+	digest.number >>= -bits % 8;
+	return digest;
+}
+
 /*
- * An integer field holds the digest's leading bits as a number. For MD5 and SHA-1, a little-endian
- * writer that copies the leading bytes into the field gives the reverse, which is accepted too.
+ * For MD5 and SHA-1, a little-endian writer that copies the leading bytes into an integer field
+ * gives the reverse of the number, which is accepted too.
  */
-static bool digest_matches(const struct storage *storage, const uint8_t *digest, size_t size)
+static bool digest_matches(const struct storage *storage, const struct digest *digest)
 {
 	if (storage->checksum_bytes)
-		return memcmp(storage->checksum_bytes, digest,
-			      MIN(size, storage->checksum_bits / 8)) == 0;
-	unsigned int bits = MIN(MIN(storage->checksum_bits, 64), (unsigned int)size * 8);
-	uint64_t forward = 0, reverse = 0;
-	for (unsigned int i = 0; i < (bits + 7) / 8; i++) {
-		forward = forward << 8 | digest[i];
-		reverse |= (uint64_t)digest[i] << 8 * i;
-	}
-	return storage->checksum == forward >> (-bits % 8) ||
+		return memcmp(storage->checksum_bytes, digest->bytes,
+			      MIN(digest->size, storage->checksum_bits / 8)) == 0;
+	uint64_t reverse = 0;
+	for (unsigned int i = 0; i < (number_bits(storage, digest) + 7) / 8; i++)
+		reverse |= (uint64_t)digest->bytes[i] << 8 * i;
+	return storage->checksum == digest->number ||
 	       (storage->checksum_scheme != CHECKSUM_CRC32 && storage->checksum == reverse);
 }
 
@@ -220,9 +275,8 @@ static struct error *verify(const struct storage *storage, const void *data, siz
 	if (!storage->checksum_bits)
 		return error_create(EIO, "the scheme is %s, but there is no `checksum` field",
 				    checksum->name);
-	uint8_t digest[LONGEST_DIGEST];
-	checksum->compute(data, size, digest);
-	if (!digest_matches(storage, digest, checksum->size))
+	struct digest digest = storage_digest(storage, data, size);
+	if (!digest_matches(storage, &digest))
 		return error_create(EIO, "the %s checksum is wrong", checksum->name);
 	return NULL;
 }
@@ -307,5 +361,21 @@ struct error *storage_unpack(const struct storage *storage, const void *data, si
 	if (size > limit)
 		return too_large(limit);
 	buffer_append(out, data, size);
+	return NULL;
+}
+
+struct error *storage_compress(const struct storage *storage, const void *data, size_t size,
+			       struct buffer *out)
+{
+	if (storage->compression == COMPRESSION_NONE) {
+		buffer_append(out, data, size);
+		return NULL;
+	}
+	const struct compression *scheme = &compressions[storage->compression];
+	/* bzip2 can add the most: a hundredth, and 600 bytes. */
+	size_t room = size + size / 64 + KIB;
+	if (!scheme->with->compress(data, size, (uint8_t *)buffer_reserve(out, room), &room))
+		return error_create(ENOMEM, "no memory to compress with %s", scheme->name);
+	out->length += room;
 	return NULL;
 }

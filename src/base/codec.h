@@ -33,4 +33,21 @@ static inline bool storage_is_plain(const struct storage *storage)
 struct error *storage_unpack(const struct storage *storage, const void *data, size_t size,
 			     size_t limit, struct buffer *out);
 
+/* These two are the reverse, for a @storage that storage_unpack() has accepted. */
+
+/* Appends what is to be stored for @data. Equal data gives equal bytes. */
+struct error *storage_compress(const struct storage *storage, const void *data, size_t size,
+			       struct buffer *out);
+
+#define LONGEST_DIGEST 20
+
+struct digest {
+	uint8_t bytes[LONGEST_DIGEST]; /* the most significant first */
+	size_t size;
+	uint64_t number; /* as an integer checksum field holds it */
+};
+
+/* Of the stored bytes. There must be a checksum scheme. */
+struct digest storage_digest(const struct storage *storage, const void *data, size_t size);
+
 #endif

@@ -51,16 +51,7 @@ def test_cut_by_window(ctffs, tmp_path, ctf):
     trace = ticks(ctf, packets=8, size=256).write(tmp_path)
     begin, end = 1175, 1315
     copy = ctffs.copy_ctf2(trace, f"time/@{begin}..@{end}/")
-    overlapping = {
-        stream.name: [
-            packet
-            for packet in stream.packets
-            if packet.events[-1].time >= begin and packet.events[0].time < end
-        ]
-        for stream in trace.streams
-    }
-    assert data_files(copy) == {name: stored(trace, kept) for name, kept in overlapping.items()}
-    events = [event for event in trace.events() if event.packet in overlapping[event.stream.name]]
+    events = [event for event in trace.events() if begin <= event.time < end]
     ctffs.check_all(copy, events)
     ctffs.run("check", copy)
 
@@ -70,7 +61,7 @@ def test_cut_by_stream_and_window(ctffs, tmp_path):
     packets = trace.streams[1].packets
     assert data_files(ctffs.copy_ctf2(trace, "streams/cpu1/")) == {"cpu1": stored(trace, packets)}
     for path in "streams/cpu1/time/@1190..+1ns/", "time/@1190..+1ns/streams/cpu1/":
-        assert data_files(ctffs.copy_ctf2(trace, path)) == {"cpu1": stored(trace, packets[2:3])}
+        ctffs.check_all(ctffs.copy_ctf2(trace, path), packets[2].events[1:2])
 
 
 def test_cut_of_a_large_trace_has_the_whole_window(ctffs, large):
@@ -80,7 +71,7 @@ def test_cut_of_a_large_trace_has_the_whole_window(ctffs, large):
     assert sum(map(len, data_files(copy).values())) < 1 << 20
     want = ctffs.cat(large, f"{window}.txt")
     assert want
-    expect.same_lines(ctffs.cat(copy, f"{window}.txt"), want)
+    expect.same_lines(ctffs.cat(copy), want)
 
 
 def test_several_traces_keep_their_directories(ctffs, tmp_path):

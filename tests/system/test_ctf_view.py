@@ -26,7 +26,7 @@ def test_cut_has_the_packets_of_ctf2_and_opens_in_babeltrace(ctffs, example):
         assert cut == files(window / "ctf2") | {"metadata": metadata}
         text = babeltrace(window / "ctf")
         expect.same_lines(text, ctffs.cat(window / "ctf2"))
-        assert 0 < len(text) < (mount / "all/events.txt").stat().st_size
+        assert text and text == (window / "all/events.txt").read_bytes()
 
 
 def test_directories_whose_names_start_alike(ctffs, tmp_path):
@@ -51,8 +51,16 @@ def test_cut_of_one_stream_in_many_directories(ctffs, tmp_path):
     with ctffs.mount(root) as mount:
         cut = files(mount / "time/@1085..@1125/ctf")
         tool("du", "-s", mount / "time/1ns../ctf2")
-    packets = {name: data for name, data in cut.items() if name.endswith("cpu0")}
-    assert packets == {"2/cpu0": data[512:768], "0/cpu0": data[768:1024]}
+    assert [name for name in sorted(cut) if name.endswith("cpu0")] == ["0/cpu0", "2/cpu0"]
+    for name, data in cut.items():
+        (tmp_path / "cut" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "cut" / name).write_bytes(data)
+    assert [record["time_ns"] for record in ctffs.records(tmp_path / "cut")] == [
+        1090,
+        1100,
+        1110,
+        1120,
+    ]
 
 
 def test_metadata_from_elsewhere_is_put_beside_the_data(ctffs, tmp_path):

@@ -206,9 +206,7 @@ def test_ctf2_view_has_the_packets_expanded(ctffs, tmp_path):
     ctffs.run("check", copy)
     window = "time/@1900..@1950"
     cut = ctffs.copy_ctf2(trace, f"{window}/")
-    assert essentials(ctffs.records(cut, f"{window}.jsonl")) == [
-        event for event in want if 1900 <= event[0] < 1950
-    ]
+    assert essentials(ctffs.records(cut)) == [event for event in want if 1900 <= event[0] < 1950]
 
 
 def test_ctf_view_has_the_packets_as_stored(ctffs, tmp_path):

@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "base/interrupt.h"
+#include "convert/cut.h"
+#include "convert/cut_range.h"
 #include "convert/rewrite.h"
 #include "parser/json/ctf2.h"
 #include "trace/packet_content.h"
@@ -26,35 +28,17 @@ struct ctf2_file {
 	struct buffer bytes;
 };
 
-void ctf2_metadata(const struct trace *trace, struct buffer *out)
+void ctf2_metadata(const struct trace *trace, bool is_cut, struct buffer *out)
 {
-	ctf2_write(trace->schema->class, out, trace->main_chunk->metadata_name, NULL);
-}
-
-static bool takes_all_time(const struct selection *selection)
-{
-	return selection->from == INT64_MIN && selection->until == INT64_MAX;
-}
-
-static const struct selected_stream *stream_of(const struct selection *selection,
-					       const struct data_file *original)
-{
-	return &selection->streams[selection->stream_count == 1 ? 0 : original->stream->rank];
+	AUTO(arena) arena = { 0 };
+	const struct trace_class *class = trace->schema->class;
+	ctf2_write(is_cut ? cut_layout_trace_class(class, &arena) : class, out,
+		   trace->main_chunk->metadata_name, NULL);
 }
 
 uint64_t ctf2_file_size(const struct ctf2_file *file)
 {
 	return file->parts.count ? vector_last(&file->parts)->end : 0;
-}
-
-static struct error *has_packet(const struct selection *selection, const struct data_file *original,
-				struct packet_reader *reader, uint32_t index, bool *ret)
-{
-	const struct selected_stream *stream = stream_of(selection, original);
-	*ret = false;
-	if (packet_reader_get(reader, index)->file != &original->file)
-		return NULL;
-	return selection_overlaps(selection, stream, reader, index, ret);
 }
 
 /* Packets that lie one after another in the original make one part. */
@@ -83,9 +67,7 @@ static struct error *add_packets(struct ctf2_file *file, const struct selection 
 	struct packet_reader reader = { list->encoded };
 	for (uint32_t i = range.first; i < range.end; i++) {
 		const struct packet packet = *packet_reader_get(&reader, i);
-		bool selected;
-		TRY(has_packet(selection, file->original, &reader, i, &selected));
-		if (!selected)
+		if (packet.file != &file->original->file)
 			continue;
 		struct part part = { ctf2_file_size(file) + packet.size, packet.offset,
 				     NOT_REWRITTEN };
@@ -104,12 +86,12 @@ struct error *ctf2_file_create(const struct selection *selection, struct data_fi
 {
 	struct ctf2_file *file = xcalloc(1, sizeof(*file));
 	file->original = original;
-	file->list = &stream_of(selection, original)->stream_index->list;
+	file->list = &stream_of_file(selection, original)->stream_index->list;
 	pthread_mutex_init(&file->mutex, NULL);
 	struct error *err = NULL;
 	bool rewrites =
 		form == PACKETS_FOR_CTF2 && rewrite_may_be_needed(original->chunk->trace->schema);
-	if (takes_all_time(selection) && !selection->trace_index->trace_set->growing && !rewrites)
+	if (!selection->trace_index->trace_set->growing && !rewrites)
 		vector_push(&file->parts,
 			    (struct part){ original->file.state.size, 0, NOT_REWRITTEN });
 	else
@@ -162,21 +144,6 @@ struct error *ctf2_file_read(struct ctf2_file *file, uint64_t offset, size_t siz
 	return NULL;
 }
 
-struct error *ctf2_file_exists(const struct selection *selection, const struct data_file *original,
-			       bool *ret)
-{
-	if ((*ret = takes_all_time(selection)))
-		return NULL;
-	TRY(trace_index_find_packets(selection->trace_index));
-	struct packet_range range = selection->trace_index->ranges_by_file[original->index];
-	struct packet_reader reader = {
-		stream_of(selection, original)->stream_index->list.encoded
-	};
-	for (uint32_t i = range.first; i < range.end && !*ret; i++)
-		TRY(has_packet(selection, original, &reader, i, ret));
-	return NULL;
-}
-
 static struct error *packet_problems(const struct packet_list *list, struct problems *ret)
 {
 	AUTO_BUFFER scratch = { 0 };
@@ -213,7 +180,12 @@ struct error *ctf2_problems(const struct selection *selection, struct problems *
 				   ret);
 		}
 		last = trace;
-		TRY(packet_problems(&selected->stream_index->list, ret));
+		if (!keys_make_cut(selection->from, selection->until)) {
+			TRY(packet_problems(&selected->stream_index->list, ret));
+			continue;
+		}
+		vector_for_each(file, &selected->stream->files)
+			TRY(cut_problems(selection, *file, ret));
 	}
 	return NULL;
 }

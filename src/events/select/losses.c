@@ -1,8 +1,5 @@
 #include "select/losses.h"
 
-/* A counter this wide does not go half way round between two packets. */
-#define WIDE_COUNTER_BITS 32
-
 /* Sets @ret to how far a counter moved, or 0 if there is none. False if it was reset. */
 static bool counter_step(uint64_t before, uint64_t after, unsigned int bits, uint64_t *ret)
 {

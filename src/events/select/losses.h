@@ -4,6 +4,9 @@
 
 #include "select/selection.h"
 
+/* A counter this wide does not go half way round between two packets. */
+#define WIDE_COUNTER_BITS 32
+
 enum loss_kind { LOSS_EVENTS, LOSS_PACKETS, LOSS_KIND_COUNT };
 
 struct loss {

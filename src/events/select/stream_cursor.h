@@ -89,6 +89,15 @@ stream_cursor_resume_point(const struct stream_cursor *cursor)
 	return &cursor->walker.resume;
 }
 
+/* Points @decoder at the bytes of the current event, which stay there until the cursor moves. */
+static inline void stream_cursor_aim_decoder(const struct stream_cursor *cursor,
+					     struct decoder *decoder)
+{
+	decoder->origin = cursor->walker.decoder.origin;
+	decoder->bit = cursor->walker.resume.at.bit;
+	decoder->end = cursor->walker.event_end;
+}
+
 /* It has none if each event must be tested. */
 static ALWAYS_INLINE bool stream_cursor_has_batches(const struct stream_cursor *cursor)
 {

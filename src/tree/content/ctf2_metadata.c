@@ -53,24 +53,25 @@ static struct error *text_read(void *file, uint64_t offset, size_t size, char *o
 	return NULL;
 }
 
-static void write_once(struct shared_text *shared, const struct trace *trace)
+static void write_once(struct shared_text *shared, const struct trace *trace, bool is_cut)
 {
 	SCOPED_LOCK(&shared->mutex);
 	if (!shared->size)
-		ctf2_metadata(trace, &shared->text);
+		ctf2_metadata(trace, is_cut, &shared->text);
 	shared->size = shared->text.length;
 }
 
-struct error *ctf2_metadata_open(struct snapshot *snapshot, const struct trace *trace,
+struct error *ctf2_metadata_open(struct snapshot *snapshot, const struct trace *trace, bool is_cut,
 				 struct content **ret)
 {
 	static const struct lru_ops sharing = { create, get, put, memory };
 	static const struct content_ops ops = { text_size, text_read, put };
 	AUTO_BUFFER key = { 0 };
+	buffer_putc(&key, (char)is_cut);
 	buffer_puts(&key, trace->name);
 	void *shared;
 	TRY(snapshot_share(snapshot, &sharing, &key, NULL, &shared));
-	write_once(shared, trace);
+	write_once(shared, trace, is_cut);
 	*ret = content_create(snapshot, &ops, shared);
 	return NULL;
 }

@@ -5,7 +5,7 @@
 #include "content/content.h"
 #include "snapshot/snapshot.h"
 
-struct error *ctf2_metadata_open(struct snapshot *snapshot, const struct trace *trace,
+struct error *ctf2_metadata_open(struct snapshot *snapshot, const struct trace *trace, bool is_cut,
 				 struct content **ret);
 
 #endif

@@ -5,13 +5,16 @@
  */
 #include "content/ctf2_metadata.h"
 #include "convert/ctf2.h"
+#include "convert/cut.h"
 #include "paths/entries.h"
 
 /* For both kinds of metadata, the node's data is the chunk. */
 static struct error *open_generated_metadata(const struct node *node, struct content **ret)
 {
 	const struct chunk *chunk = node->data;
-	return ctf2_metadata_open(node->snapshot, chunk->trace, ret);
+	int64_t from, until;
+	TRY(node_find_keys(node, &from, &until));
+	return ctf2_metadata_open(node->snapshot, chunk->trace, keys_make_cut(from, until), ret);
 }
 
 static struct error *open_own_metadata(const struct node *node, struct content **ret)
@@ -42,6 +45,36 @@ static void packets_destroy(void *file)
 	ctf2_file_destroy(file);
 }
 
+static uint64_t cut_file_size(const void *file)
+{
+	return cut_size(file);
+}
+
+static struct error *cut_file_read(void *file, uint64_t offset, size_t size, char *out)
+{
+	return cut_read(file, offset, size, out);
+}
+
+static void cut_file_destroy(void *file)
+{
+	cut_destroy(file);
+}
+
+static bool is_cut(const struct selection *selection)
+{
+	return keys_make_cut(selection->from, selection->until);
+}
+
+static struct error *open_cut(const struct node *node, const struct selection *selection,
+			      enum packet_form form, struct content **ret)
+{
+	static const struct content_ops ops = { cut_file_size, cut_file_read, cut_file_destroy };
+	struct cut *cut;
+	TRY(cut_create(selection, node->data, form, &cut));
+	*ret = content_create(node->snapshot, &ops, cut);
+	return NULL;
+}
+
 /* The node's data is the data file. */
 static struct error *open_packets(const struct node *node, enum packet_form form,
 				  struct content **ret)
@@ -49,6 +82,8 @@ static struct error *open_packets(const struct node *node, enum packet_form form
 	static const struct content_ops ops = { packets_size, packets_read, packets_destroy };
 	AUTO_SELECTION selection = NULL;
 	TRY(node_select_unmerged(node, &selection));
+	if (is_cut(selection))
+		return open_cut(node, selection, form, ret);
 	struct ctf2_file *file;
 	TRY(ctf2_file_create(selection, (struct data_file *)node->data, form, &file));
 	*ret = content_create(node->snapshot, &ops, file);
@@ -63,6 +98,13 @@ static struct error *open_ctf2_packets(const struct node *node, struct content *
 static struct error *open_stored_packets(const struct node *node, struct content **ret)
 {
 	return open_packets(node, PACKETS_AS_STORED, ret);
+}
+
+static struct error *find_stored_problems(const struct node *node, struct problems *ret)
+{
+	AUTO_SELECTION selection = NULL;
+	TRY(node_select_unmerged(node, &selection));
+	return is_cut(selection) ? cut_problems(selection, node->data, ret) : NULL;
 }
 
 /* All that ctf2/ and ctf/ differ in. */
@@ -130,9 +172,9 @@ static struct error *list_chunk(const struct node *node, const struct chunk *chu
 	TRY(node_select_unmerged(node, &selection));
 	for (size_t i = 0; i < chunk->file_count; i++) {
 		const struct data_file *file = &chunk->files[i];
-		bool exists = false;
-		if (has_data_file(node, file))
-			TRY(ctf2_file_exists(selection, file, &exists));
+		bool exists = has_data_file(node, file);
+		if (exists && is_cut(selection))
+			TRY(cut_exists(selection, file, &exists));
 		if (exists)
 			listing_add(listing, data_file_base_name(file), false);
 	}
@@ -161,7 +203,9 @@ static struct error *lookup_ctf2(struct node *node, char *name)
 
 static struct error *lookup_ctf(struct node *node, char *name)
 {
-	static const struct chunk_files files = { { open_own_metadata }, { open_stored_packets } };
+	static const struct chunk_files files = { { open_own_metadata },
+						  { open_stored_packets,
+						    .find_problems = find_stored_problems } };
 	return lookup(node, &files, name);
 }
 

@@ -6,7 +6,7 @@ static bool is_root(const struct node *node)
 	return !node_is_narrowed(node);
 }
 
-/* Whole packets can be picked by stream and by time, but not by a test of their events. */
+/* A trace can be cut by stream and by time, but not by a test of its events. */
 static bool selects_packets(const struct node *node)
 {
 	return !node->tests.count && !node->thread_lists.count;
@@ -17,7 +17,7 @@ static bool selects_only_times(const struct node *node)
 	return selects_packets(node) && !node->stream;
 }
 
-static const char no_packets[] = "whole packets can be picked only by time/ and streams/";
+static const char no_packets[] = "a trace can be cut only by time/ and streams/";
 
 static const struct fixed_entry entries[] = {
 	{ "README.txt", .file = &readme_file, .is_present = is_root, .ignores_losses = true },

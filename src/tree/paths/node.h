@@ -23,6 +23,8 @@ struct file_ops {
 	struct error *(*open)(const struct node *node, struct content **ret);
 	/* Optional: gives the same bytes from the start, without first working out their size. */
 	struct error *(*write_all)(const struct node *node, const struct sink *sink);
+	/* Optional: adds what whoever reads it has to be told. */
+	struct error *(*find_problems)(const struct node *node, struct problems *ret);
 	/* Its bytes may differ each time it is opened. */
 	bool is_volatile;
 	/* Opening it applies the path's tests and refuses bad ones, so node_find() need not. */

@@ -84,6 +84,17 @@ struct error *notices_add_mistakes(struct notices *notices, const struct node *n
 	return node->windows.count && !has_events ? check_windows(notices, node) : NULL;
 }
 
+struct error *notices_add_problems(struct notices *notices, const struct node *node)
+{
+	AUTO_PROBLEMS problems = { 0 };
+	if (node->file && node->file->find_problems)
+		TRY(node->file->find_problems(node, &problems));
+	vector_for_each(problem, &problems.list)
+		add_mistake(notices, arena_printf(&notices->arena, "%s: %s; %s", problem->file,
+						  problem->what, problem->action));
+	return NULL;
+}
+
 void notices_add_losses(struct notices *notices, const struct selection *selection,
 			const struct losses *losses, int64_t from, int64_t until)
 {

@@ -24,6 +24,9 @@ void notices_deinit(struct notices *notices);
 struct error *notices_add_mistakes(struct notices *notices, const struct node *node,
 				   bool has_events);
 
+/* Adds what a file has to say of itself, such as a cut that is not exact. */
+struct error *notices_add_problems(struct notices *notices, const struct node *node);
+
 /* Adds the @losses of @selection that overlap the keys from @from to @until. */
 void notices_add_losses(struct notices *notices, const struct selection *selection,
 			const struct losses *losses, int64_t from, int64_t until);

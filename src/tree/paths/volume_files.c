@@ -84,6 +84,7 @@ static struct error *find_keys(const struct part_read *part, int64_t *from, int6
 static struct error *add_notices(const struct node *node, const struct part_read *part,
 				 struct notices *notices)
 {
+	TRY(notices_add_problems(notices, node));
 	if (!node->file || node->ignores_losses)
 		return notices_add_mistakes(notices, node, false);
 	/* A lost event might have passed any test. */
