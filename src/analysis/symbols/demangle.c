@@ -2,10 +2,9 @@
 
 #include <setjmp.h>
 
-/* libiberty declares an xmemdup() of its own. */
-#define xmemdup libiberty_xmemdup
+/* Leaves out libiberty.h, whose xmalloc() and the like clash with ours. */
+#define LIBIBERTY_H
 #include <libiberty/demangle.h>
-#undef xmemdup
 
 #include "base/buffer.h"
 #include "base/limits.h"

@@ -1,4 +1,6 @@
 /* Makes the mappings of a trace set from its loader notes. */
+#include <assert.h>
+
 #include "base/id_map.h"
 #include "symbols/loader_events.h"
 #include "symbols/mappings.h"
@@ -230,6 +232,7 @@ static void mark_dumped_libraries(struct replay *replay)
 	vector_for_each(mapping, &mappings->list) {
 		struct id_key pid = { mapping->trace, (uint64_t)mapping->pid };
 		size_t process = id_map_get(&replay->processes_by_pid, pid) - 1;
+		assert(process < replay->processes.count);
 		if (replay->processes.items[process].reports_loads &&
 		    strstr(basename(mappings->binaries.items[mapping->binary].path), ".so"))
 			mapping->may_be_unloaded = true;
