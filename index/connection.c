@@ -36,7 +36,8 @@ static void complain(struct connection *connection, const char *cause, const cha
 {
 	AUTO_FREE char *message =
 		xasprintf("index %s: %s; %s", connection->options.path, cause, action);
-	connection->options.complain(connection->options.arg, message);
+	if (connection->options.complain)
+		connection->options.complain(connection->options.arg, message);
 }
 
 /* Of what SQLite says went wrong. */

@@ -13,7 +13,7 @@ struct store_options {
 	bool write_only; /* no record is ever found */
 	/* The name is ours, so whatever has it may be replaced, not only an index. */
 	bool in_cache;
-	/* Takes one line about each mishap. */
+	/* Takes one line about each mishap; or NULL. */
 	void (*complain)(void *arg, const char *message);
 	void *arg;
 };

@@ -4,6 +4,9 @@
 #include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
+#if __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h> /* the same hashes, with the widest vectors that the CPU has */
+#endif
 
 #include "base/ascii.h"
 

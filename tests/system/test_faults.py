@@ -44,7 +44,8 @@ def overwrite_keeping_date(path):
 
 
 def write_other(path):
-    ticks(packets=9, events=200, step=11).write(path.parent)
+    other = ticks(packets=9, events=200, step=11).write(path.parent.with_name("other"))
+    path.write_bytes((other.path / path.name).read_bytes())
 
 
 def rename_other_over(path):

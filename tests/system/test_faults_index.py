@@ -178,8 +178,8 @@ def test_read_only_index_serves_a_copy_elsewhere(ctffs, large, want, index, tmp_
     needs_no_work(ctffs, copy, want, f"index={shared}")
     ctffs.run("index", "-o", f"index={shared}", copy)
 
-    for path in copy.iterdir():
-        path.touch()
+    with (copy / "metadata").open("ab") as file:
+        file.write(b"\n")
     status, log = read_right(ctffs, copy, want, f"index={shared}")
     line = f"index {shared}: its mode is read-only; indexing what it lacks in memory\n"
     assert status["units sized"] and log == line

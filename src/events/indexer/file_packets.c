@@ -1,3 +1,13 @@
+/*
+ * Every record that is made from a file is keyed by the file's identity, so a stored identity is
+ * taken only for the bytes that it stood for:
+ *
+ * 1. An identity is a hash of the state that the file had when its packets were found. That has the
+ *    inode and the status change time, which no program can put back. The same state gives the same
+ *    identity, and nothing is read.
+ * 2. A file in another state, such as a copy, must match the stored digest, and that must have the
+ *    pages of all events. A *voucher* then records that this state has that identity too.
+ */
 #include "indexer/file_packets.h"
 
 #include <inttypes.h>
@@ -101,27 +111,38 @@ static struct error *find_packets(struct file_packets *file_packets, struct data
 	return framer_finish(&framer);
 }
 
-/* By name and date, not by inode, so that the index still serves a faithful copy of the trace. */
+/* It has nothing that a copy of the file would lack. */
 static uint64_t packets_key(const struct data_file *data_file, bool growing)
 {
 	const struct file *file = &data_file->file;
-	const uint64_t parts[] = { growing,
-				   data_file->chunk->trace->schema->hash,
-				   signature_hash(&data_file->chunk->signature),
-				   file->state.size,
-				   (uint64_t)file->state.modified,
+	const uint64_t parts[] = { growing, data_file->chunk->trace->schema->hash,
+				   signature_hash(&data_file->chunk->signature), file->state.size,
 				   file->fingerprint };
 	return hash_string(hash_bytes(0, parts, sizeof(parts)), file->name);
 }
 
-static void save(const struct file_packets *file_packets, const struct file_state *state,
-		 struct store *store, uint64_t key)
+static uint64_t hash_state(uint64_t seed, const struct file *file)
+{
+	return hash_bytes(seed, &file->state, sizeof(file->state));
+}
+
+/* Pages that were read after a change may be of other bytes than the rest. */
+static bool vouches_for_copies(const struct file_digest *digest)
+{
+	return digest->has_all_events && !digest->state_has_changed;
+}
+
+static void save(struct file_packets *file_packets, struct file_digest *digest, struct store *store,
+		 uint64_t key)
 {
 	AUTO_BUFFER record = { 0 };
-	varint_put(&record, state->id.device);
-	varint_put(&record, state->id.inode);
-	varint_put(&record, (uint64_t)state->changed);
+	AUTO_BUFFER pages = { 0 };
+	file_packets->saved_all_events = vouches_for_copies(digest);
+	file_packets->saved_pages = page_hashes_count(&digest->pages);
+	page_hashes_encode(&digest->pages, &pages);
 	varint_put(&record, file_packets->identity);
+	varint_put(&record, file_packets->saved_all_events);
+	varint_put_bytes(&record, pages.data, pages.length);
 	varint_put(&record, file_packets->packet_count);
 	varint_put(&record, file_packets->next_offset);
 	varint_put(&record, file_packets->last_size);
@@ -141,19 +162,37 @@ static void save(const struct file_packets *file_packets, const struct file_stat
 	record_put(store, RECORD_PACKETS, key, file_packets->identity, &record);
 }
 
-static bool load(struct file_packets *file_packets, const struct file_state *state,
-		 struct store *store, uint64_t key)
+void file_packets_save_digest(struct file_packets *file_packets, const struct data_file *data_file,
+			      bool growing, struct store *store)
 {
-	AUTO_BUFFER record = { 0 };
-	if (!record_get(store, RECORD_PACKETS, key, &record))
-		return false;
-	struct varint_reader in = varint_reader(record.data, record.length);
-	uint64_t device = varint_get(&in), inode = varint_get(&in), changed = varint_get(&in);
-	/* The very file that was indexed, changed, with its date put back. */
-	if (device == state->id.device && inode == state->id.inode &&
-	    (int64_t)changed != state->changed)
-		return false;
-	file_packets->identity = varint_get(&in);
+	struct file_digest *digest = data_file->file.digest;
+	if (page_hashes_count(&digest->pages) > file_packets->saved_pages ||
+	    (vouches_for_copies(digest) && !file_packets->saved_all_events))
+		save(file_packets, digest, store, packets_key(data_file, growing));
+}
+
+/* Whether @file has the bytes of @identity, whose digest is @encoded. */
+static struct error *recognize_copy(struct index_context *context, struct file *file,
+				    uint64_t identity, struct varint_reader encoded, bool *ret)
+{
+	struct store *vouchers = index_context_writable_store(context);
+	uint64_t voucher = hash_state(identity, file);
+	AUTO_BUFFER empty = { 0 };
+	if ((*ret = record_get(context->store, RECORD_PACKETS, voucher, &empty) ||
+		    record_get(vouchers, RECORD_PACKETS, voucher, &empty)))
+		return NULL;
+	AUTO(page_hashes) pages;
+	page_hashes_init(&pages);
+	page_hashes_decode(&pages, encoded);
+	TRY(file_matches(file, &pages, ret));
+	context->files_hashed++;
+	if (*ret && !file->digest->state_has_changed && store_is_writable(vouchers))
+		record_put(vouchers, RECORD_PACKETS, voucher, identity, &empty);
+	return NULL;
+}
+
+static void decode(struct file_packets *file_packets, struct varint_reader in)
+{
 	file_packets->packet_count = varint_get(&in);
 	file_packets->next_offset = varint_get(&in);
 	file_packets->last_size = varint_get(&in);
@@ -172,7 +211,29 @@ static bool load(struct file_packets *file_packets, const struct file_state *sta
 		stretch.first_time = (int64_t)varint_get(&in);
 		vector_push(&file_packets->stretches.list, stretch);
 	}
-	return true;
+}
+
+static struct error *load(struct file_packets *file_packets, struct file *file,
+			  struct index_context *context, uint64_t key, bool *ret)
+{
+	AUTO_BUFFER record = { 0 };
+	if (!(*ret = record_get(context->store, RECORD_PACKETS, key, &record)))
+		return NULL;
+	struct varint_reader in = varint_reader(record.data, record.length);
+	uint64_t identity = varint_get(&in);
+	bool has_all_events = varint_get(&in);
+	struct varint_reader pages = varint_get_bytes(&in);
+	*ret = identity == hash_state(key, file);
+	if (!*ret && has_all_events)
+		TRY(recognize_copy(context, file, identity, pages, ret));
+	if (!*ret)
+		return NULL;
+	page_hashes_decode(&file->digest->pages, pages);
+	file->digest->has_all_events = file_packets->saved_all_events = has_all_events;
+	file_packets->saved_pages = page_hashes_count(&file->digest->pages);
+	file_packets->identity = identity;
+	decode(file_packets, in);
+	return NULL;
 }
 
 static bool go_on_from(struct file_packets *file_packets, struct data_file *data_file,
@@ -182,7 +243,7 @@ static bool go_on_from(struct file_packets *file_packets, struct data_file *data
 	const struct schema *earlier_schema = earlier_file->chunk->trace->schema;
 	if (schema->lineage != earlier_schema->lineage ||
 	    !signature_matches(&data_file->chunk->signature, &earlier_file->chunk->signature) ||
-	    !file_extends(&data_file->file, &earlier_file->file))
+	    !data_file->extends_earlier)
 		return false;
 	file_packets->identity = earlier->identity;
 	bool unchanged = data_file->file.state.size == earlier_file->file.state.size &&
@@ -207,7 +268,7 @@ static bool go_on_from(struct file_packets *file_packets, struct data_file *data
 }
 
 struct error *file_packets_obtain(struct file_packets *file_packets, struct data_file *data_file,
-				  bool growing, struct store *store,
+				  bool growing, struct index_context *context,
 				  const struct data_file *earlier_file,
 				  const struct file_packets *earlier)
 {
@@ -218,13 +279,18 @@ struct error *file_packets_obtain(struct file_packets *file_packets, struct data
 		*(file_packets->sharers = xmalloc(sizeof(*file_packets->sharers))) = 1;
 	if (goes_on)
 		return find_packets(file_packets, data_file, growing);
-	const struct file_state *state = &data_file->file.state;
+	struct file *file = &data_file->file;
 	uint64_t key = packets_key(data_file, growing);
-	if (store && load(file_packets, state, store, key))
-		return NULL;
-	file_packets->identity = hash_bytes(key, state, sizeof(*state));
+	if (context && store_is_open(context->store)) {
+		bool is_stored;
+		file_await_new_date(file);
+		TRY(load(file_packets, file, context, key, &is_stored));
+		if (is_stored)
+			return NULL;
+	}
+	file_packets->identity = hash_state(key, file);
 	TRY(find_packets(file_packets, data_file, growing));
-	if (store)
-		save(file_packets, state, store, key);
+	if (context)
+		save(file_packets, file->digest, context->store, key);
 	return NULL;
 }

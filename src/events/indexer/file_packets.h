@@ -3,7 +3,7 @@
 #define CTFFS_INDEXER_FILE_PACKETS_H
 
 #include "base/varint.h"
-#include "index/store.h"
+#include "indexer/index_context.h"
 #include "trace/packet_list.h"
 #include "trace/trace_set.h"
 
@@ -24,17 +24,25 @@ struct file_packets {
 	/* Some packet may read differently once the file or its metadata has grown. */
 	bool provisional;
 	enum file_change change;
+	/* What the store has of the file's digest. */
+	uint64_t saved_pages;
+	bool saved_all_events;
 };
 
 /*
  * Goes on from @earlier, if @data_file only grew since @earlier_file had it; else takes the packets
- * from @store, or finds them and keeps them there. @store and the earlier ones may be NULL.
+ * from the store of @context, or finds them and keeps them there. That and the earlier ones may be
+ * NULL.
  */
 struct error *file_packets_obtain(struct file_packets *file_packets, struct data_file *data_file,
-				  bool growing, struct store *store,
+				  bool growing, struct index_context *context,
 				  const struct data_file *earlier_file,
 				  const struct file_packets *earlier);
 void file_packets_deinit(struct file_packets *file_packets);
+
+/* Stores the record again if the file's digest has more pages now. One thread at a time. */
+void file_packets_save_digest(struct file_packets *file_packets, const struct data_file *data_file,
+			      bool growing, struct store *store);
 
 /* Adds its packets from the one at @first on to @out. Their min_key is yet to be set. */
 void file_packets_unpack(const struct file_packets *file_packets, struct data_file *data_file,

@@ -1,6 +1,7 @@
 #include "indexer/index_context.h"
 
-#include "indexer/packet_unit.h"
+#include "base/interrupt.h"
+#include "index/cache.h"
 
 void index_context_init(struct index_context *context, unsigned int threads, size_t cache_bytes)
 {
@@ -18,10 +19,26 @@ void index_context_deinit(struct index_context *context)
 {
 	pool_destroy(context->pool);
 	store_close(context->store);
+	store_close(context->cache_store);
+	free(context->cache_path);
 	map_deinit(&context->unit_indexes);
 	record_cache_deinit(&context->records);
 	record_cache_deinit(&context->checkpoints);
 	buffer_cache_deinit(&context->saved_events);
 	buffer_cache_deinit(&context->seek_notes);
 	pthread_mutex_destroy(&context->mutex);
+}
+
+struct store *index_context_writable_store(struct index_context *context)
+{
+	if (store_is_writable(context->store) || !context->cache_path)
+		return context->store;
+	SCOPED_LOCK(&context->mutex);
+	if (!context->cache_store) {
+		struct error *err = cache_prepare(context->cache_path);
+		context->cache_store = store_open(&(struct store_options){
+			.path = err ? NULL : context->cache_path, .in_cache = true });
+		error_destroy(err);
+	}
+	return context->cache_store;
 }

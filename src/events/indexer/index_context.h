@@ -11,12 +11,16 @@
 #include "indexer/buffer_cache.h"
 #include "indexer/record_cache.h"
 
+/* With 2 to 6 KB of sums each. Units are wide past 32 GiB, and 32 MiB each at 1 TB. */
+#define MOST_UNITS 32768
+
 /* That a selection's chapters keep in memory: 30 MiB of them, for 16 GiB of input. */
 #define MOST_CHAPTER_BLOCKS 262144
 
 struct index_context {
 	struct pool *pool;
 	struct store *store;
+	char *cache_path; /* of the index in the user's cache, if @store is another; else NULL */
 	enum stamp_style stamp_style;
 	size_t cache_bytes; /* -o cache */
 	/* Blocks past this many bytes are kept only in the store, if it can take them. */
@@ -33,18 +37,25 @@ struct index_context {
 	pthread_mutex_t mutex;
 	struct map unit_indexes;
 	/* Also under the mutex. */
+	struct store *cache_store; /* see index_context_writable_store() */
 	struct record_cache records, checkpoints;
 	struct buffer_cache saved_events; /* of one table in one chapter */
 	struct buffer_cache seek_notes; /* see view_take_note() */
 
 	/* Work done, for progress reports and for tests. */
 	_Atomic uint64_t units_decoded, blocks_decoded, parts_measured, parts_rendered,
-		chapters_scanned, chapters_replayed, packets_ordered;
+		chapters_scanned, chapters_replayed, packets_ordered, files_hashed;
 };
 
 /* It has no store yet; it closes the one that it is given. */
 void index_context_init(struct index_context *context, unsigned int threads, size_t cache_bytes);
 /* The counts of work stay readable. */
 void index_context_deinit(struct index_context *context);
+
+/*
+ * For what holds only on this machine: the store, or if that cannot be written, the index in the
+ * user's cache. The result may not be writable either.
+ */
+struct store *index_context_writable_store(struct index_context *context);
 
 #endif

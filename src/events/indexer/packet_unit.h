@@ -13,9 +13,6 @@
 #include "indexer/file_packets.h"
 #include "trace/walker.h"
 
-/* With 2 to 6 KB of sums each. Units are wide past 32 GiB, and 32 MiB each at 1 TB. */
-#define MOST_UNITS 32768
-
 struct packet_unit {
 	const struct stream_index *stream_index;
 	uint32_t first_packet, end_packet;

@@ -35,7 +35,7 @@ static struct error *find_file_packets(void *arg, size_t index)
 	const struct data_file *earlier = earlier_file(scan, data_file);
 	struct error *err = file_packets_obtain(
 		&trace_index->packets_by_file[index], data_file, trace_index->trace_set->growing,
-		trace_index->stores ? trace_index->context->store : NULL, earlier,
+		trace_index->stores ? trace_index->context : NULL, earlier,
 		earlier ? &scan->earlier->packets_by_file[earlier->index] : NULL);
 	if (err)
 		file_packets_deinit(&trace_index->packets_by_file[index]);

@@ -130,10 +130,66 @@ static void describe(struct trace_index *trace_index)
 			       owners.items, owners.count, next_packet_row, &cursor });
 }
 
+static bool is_indexed(const struct stream_index *stream_index)
+{
+	vector_for_each(unit, &stream_index->units) {
+		if (!packet_unit_index(unit))
+			return false;
+	}
+	return true;
+}
+
+/* Indexing has hashed nearly all of them, unless some units came from the store. */
+static struct error *hash_events(const struct packet_list *list)
+{
+	struct packet_reader reader = { list->encoded };
+	for (uint32_t i = 0; i < list->packet_count; i++) {
+		const struct packet *packet = packet_reader_get(&reader, i);
+		uint64_t content = packet->packed ? packet->size : (packet->content_bits + 7) / 8;
+		TRY(file_hash(packet->file, packet->offset, MIN(content, packet->size)));
+	}
+	return NULL;
+}
+
+static void complete_digests(const struct stream_index *stream_index)
+{
+	bool is_wanted = false;
+	vector_for_each(data_file, &stream_index->stream->files) {
+		const struct file_digest *digest = (*data_file)->file.digest;
+		is_wanted |= !digest->has_all_events && !digest->state_has_changed;
+	}
+	if (!is_wanted || !is_indexed(stream_index))
+		return;
+	struct error *err = hash_events(&stream_index->list);
+	vector_for_each(data_file, &stream_index->stream->files) {
+		struct file_digest *digest = (*data_file)->file.digest;
+		if (!err && !digest->state_has_changed)
+			digest->has_all_events = true;
+	}
+	error_destroy(err);
+}
+
+static void save_digests(struct trace_index *trace_index)
+{
+	const struct trace_set *trace_set = trace_index->trace_set;
+	for (size_t i = 0; i < trace_set->streams.count; i++)
+		complete_digests(&trace_index->stream_indexes[i]);
+	vector_for_each(item, &trace_set->files) {
+		const struct data_file *data_file = *item;
+		if (data_file->unreadable)
+			continue;
+		if (!data_file->stream && !trace_set->growing)
+			data_file->file.digest->has_all_events = true;
+		file_packets_save_digest(&trace_index->packets_by_file[data_file->index], data_file,
+					 trace_set->growing, trace_index->context->store);
+	}
+}
+
 static void write_out(struct task *task)
 {
 	struct trace_index *trace_index = CONTAINER_OF(task, struct trace_index, flush);
 	describe(trace_index);
+	save_digests(trace_index);
 	note_problem_count(trace_index);
 	store_flush(trace_index->context->store);
 }

@@ -39,12 +39,6 @@ struct cached_parts {
 	VECTOR(struct cached_part *) list;
 };
 
-/* Where a part that is not empty lies in the file. */
-struct part_extent {
-	size_t part;
-	uint64_t offset, size;
-};
-
 struct part_file {
 	struct parts *parts;
 	struct pool *pool;
@@ -147,6 +141,12 @@ static struct error *lay_out(struct part_file *file, const struct measuring *mea
 const struct parts *part_file_parts(const struct part_file *file)
 {
 	return file->parts;
+}
+
+const struct part_extent *part_file_extents(const struct part_file *file, size_t *count)
+{
+	*count = file->extents.count;
+	return file->extents.items;
 }
 
 uint64_t part_file_size(const struct part_file *file)

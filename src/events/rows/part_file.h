@@ -42,6 +42,12 @@ struct error *parts_write_all(const struct parts *parts, const struct sink *sink
 
 struct part_file;
 
+/* Where a part that is not empty lies in the file. */
+struct part_extent {
+	size_t part;
+	uint64_t offset, size;
+};
+
 /*
  * Takes over @parts, even if it fails. Sizes that are neither given nor in the index are measured
  * on all workers, which can be interrupted.
@@ -51,6 +57,7 @@ struct error *part_file_create(struct parts *parts, struct read_cache *read_cach
 void part_file_destroy(struct part_file *file);
 
 const struct parts *part_file_parts(const struct part_file *file);
+const struct part_extent *part_file_extents(const struct part_file *file, size_t *count);
 uint64_t part_file_size(const struct part_file *file);
 
 /* All @size bytes, which lie within the file, or an error. */

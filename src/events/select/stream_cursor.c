@@ -12,6 +12,7 @@ void stream_cursor_init(struct stream_cursor *cursor, const struct selection *se
 	cursor->problems = (struct problems){ 0 };
 	walker_init(&cursor->walker);
 	cursor->walker.wanted = wanted;
+	cursor->walker.input.rereads = true;
 }
 
 void stream_cursor_deinit(struct stream_cursor *cursor)

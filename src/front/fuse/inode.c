@@ -13,6 +13,7 @@ void inode_table_init(struct inode_table *table)
 static void inode_destroy(struct inode *inode)
 {
 	content_put(inode->content);
+	served_destroy(inode->served);
 	pthread_mutex_destroy(&inode->refresh_mutex);
 	pthread_mutex_destroy(&inode->growth_mutex);
 	free(inode);

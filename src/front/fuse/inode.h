@@ -10,6 +10,7 @@
 
 #include "base/map.h"
 #include "fuse/drop_behind.h"
+#include "fuse/served.h"
 #include "paths/volume.h"
 
 /* What we have told the kernel of a file. */
@@ -31,6 +32,7 @@ struct inode {
 	pthread_mutex_t refresh_mutex;
 	/* Held from a change of size until the kernel's pages agree, so no reply has it early. */
 	pthread_mutex_t growth_mutex;
+	struct served *served; /* NULL unless following; made before the file first opens */
 
 	/* Under the table's mutex. */
 	uint64_t lookups;

@@ -270,18 +270,29 @@ static void do_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info 
 	fuse_reply_err(request, 0);
 }
 
-static void do_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
+static void do_read(fuse_req_t request, fuse_ino_t id, size_t wanted, off_t offset,
 		    struct fuse_file_info *file)
 {
 	struct filesystem *filesystem = filesystem_of(request);
 	struct inode *inode = inode_of(request, id);
-	AUTO_CONTENT content = file->fh ? content_get(handle_of(file)->content)
-					: inode_content(&filesystem->inodes, inode);
-	size = MIN(size, content->size - MIN((uint64_t)offset, content->size));
 	/* On Zen 3, the kernel's copy takes four times as long from some offsets within a page. */
-	AUTO_FREE char *allocation = xmalloc(size + PAGE_BYTES);
+	AUTO_FREE char *allocation = xmalloc(wanted + PAGE_BYTES);
 	char *bytes = (char *)(uintptr_t)align_up((uintptr_t)allocation, PAGE_BYTES);
-	struct error *err = size ? content_read(content, (uint64_t)offset, size, bytes) : NULL;
+	AUTO_CONTENT content = NULL;
+	struct error *err = NULL;
+	size_t size = 0;
+	for (bool is_current = false; !is_current && !err;) {
+		content_put(content);
+		content = file->fh ? content_get(handle_of(file)->content)
+				   : inode_content(&filesystem->inodes, inode);
+		size = MIN(wanted, content->size - MIN((uint64_t)offset, content->size));
+		if (!size)
+			break;
+		err = content_read(content, (uint64_t)offset, size, bytes);
+		if (!err)
+			err = refresh_note_read(inode, content, (uint64_t)offset, size, bytes,
+						&is_current);
+	}
 	if (err) {
 		err->code = EIO;
 		reply_error(request, inode->path, err);

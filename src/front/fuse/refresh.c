@@ -5,13 +5,14 @@
  * 1. An inode's state changes only under its refresh mutex, and only from the latest snapshot. So
  *    its generation never decreases.
  * 2. Bytes that a reader could have seen never change. New content goes to the same inode only if
- *    it starts with the old, as far as a fingerprint can tell. Otherwise the inode is replaced: it
- *    loses its path for good, and those who have it open keep the old content.
+ *    it has the old one's fingerprint and all the bytes that were served. Otherwise the inode is
+ *    replaced: it loses its path for good, and those who have it open keep the old content.
  * 3. No reply has a larger size until the kernel has dropped the page that held the old end.
  *
  * Volatile files bypass the page cache, and only the first applies to them.
  *
- * Locks are taken in this order: the refresh mutex, the growth mutex, the inode table's.
+ * Locks are taken in this order: the refresh mutex, that of the served bytes, the growth mutex, the
+ * inode table's.
  */
 #include "fuse/refresh.h"
 
@@ -27,7 +28,30 @@ static struct error *stale(void)
 }
 
 /*
- * Gives @content to the inode and tells the kernel, whose pages are good up to offset @kept.
+ * Gives @content to the inode, unless it is to extend what was served and does not. If it has given
+ * it, it leaves the growth mutex locked.
+ */
+static struct error *switch_content(struct filesystem *filesystem, struct inode *inode,
+				    struct content *content, uint64_t fingerprint, bool extends,
+				    bool *ret)
+{
+	if (!inode->served)
+		inode->served = served_create();
+	SCOPED_LOCK(&inode->served->mutex);
+	*ret = true;
+	if (extends)
+		TRY(served_match(inode->served, content, ret));
+	if (!*ret)
+		return NULL;
+	TRY(served_update(inode->served, content, extends));
+	pthread_mutex_lock(&inode->growth_mutex);
+	inode_update(&filesystem->inodes, inode, content, fingerprint);
+	return NULL;
+}
+
+/*
+ * Gives @content to the inode and tells the kernel, whose pages are of the version @known, or of
+ * no use if that is NULL. @content has that version's fingerprint, yet may replace the inode.
  *
  * The kernel has filled the rest of that last page with zeros, so the page must be dropped before
  * any reply has the new size. But dropping it makes the kernel ignore the size in replies that it
@@ -35,25 +59,31 @@ static struct error *stale(void)
  * byte sets the size regardless.
  */
 static struct error *publish(struct filesystem *filesystem, struct inode *inode,
-			     struct content *content, uint64_t kept)
+			     struct content *content, const struct inode_state *known)
 {
-	assert(kept <= content->size && !inode->kind.is_volatile);
-	uint64_t fingerprint;
-	TRY(content_fingerprint(content, content->size, &fingerprint));
+	assert(!inode->kind.is_volatile);
+	bool resizes = !known || known->size != content->size, is_given;
+	uint64_t fingerprint = known ? known->fingerprint : 0;
+	if (resizes)
+		TRY(content_fingerprint(content, content->size, &fingerprint));
 	char last = 0;
-	if (content->size)
+	if (resizes && content->size)
 		TRY(content_read(content, content->size - 1, sizeof(last), &last));
 
 	/* Freeing the earlier content waits for its workers, and lookups wait for the mutex. */
-	struct content *earlier = inode_content(&filesystem->inodes, inode);
-	pthread_mutex_lock(&inode->growth_mutex);
-	inode_update(&filesystem->inodes, inode, content, fingerprint);
-	watchdog_drop_pages(filesystem->watchdog, (uintptr_t)inode, kept, 0);
-	if (content->size)
+	AUTO_CONTENT earlier = inode_content(&filesystem->inodes, inode);
+	TRY(switch_content(filesystem, inode, content, fingerprint, known, &is_given));
+	if (!is_given) {
+		inode_replace(&filesystem->inodes, inode);
+		return NULL;
+	}
+	if (resizes)
+		watchdog_drop_pages(filesystem->watchdog, (uintptr_t)inode, known ? known->size : 0,
+				    0);
+	if (resizes && content->size)
 		watchdog_store_byte(filesystem->watchdog, (uintptr_t)inode, content->size - 1,
 				    last);
 	pthread_mutex_unlock(&inode->growth_mutex);
-	content_put(earlier);
 	return NULL;
 }
 
@@ -65,12 +95,9 @@ static struct error *grow_or_replace(struct filesystem *filesystem, struct inode
 	uint64_t fingerprint = ~known->fingerprint;
 	if (content->size >= known->size)
 		TRY(content_fingerprint(content, known->size, &fingerprint));
-	if (fingerprint != known->fingerprint)
-		inode_replace(&filesystem->inodes, inode);
-	else if (content->size == known->size)
-		inode_update(&filesystem->inodes, inode, content, fingerprint);
-	else
-		return publish(filesystem, inode, content, known->size);
+	if (fingerprint == known->fingerprint)
+		return publish(filesystem, inode, content, known);
+	inode_replace(&filesystem->inodes, inode);
 	return NULL;
 }
 
@@ -93,7 +120,7 @@ static struct error *reopen(struct filesystem *filesystem, struct inode *inode,
 	if (!filesystem->follows || inode->kind.is_volatile)
 		inode_update(&filesystem->inodes, inode, *ret, 0);
 	else if (!known.generation)
-		return publish(filesystem, inode, *ret, 0);
+		return publish(filesystem, inode, *ret, NULL);
 	else if (!known.replaced && (*ret)->generation != known.generation)
 		return grow_or_replace(filesystem, inode, &known, *ret);
 	return NULL;
@@ -148,7 +175,18 @@ struct error *refresh_and_open(struct filesystem *filesystem, struct inode *inod
 	 * take the new content instead, with all its pages dropped.
 	 */
 	if (inode_state(&filesystem->inodes, inode).replaced)
-		TRY(publish(filesystem, inode, content, 0));
+		TRY(publish(filesystem, inode, content, NULL));
 	inode_open(&filesystem->inodes, inode, content);
 	return NULL;
+}
+
+struct error *refresh_note_read(struct inode *inode, struct content *content, uint64_t offset,
+				size_t size, const char *bytes, bool *ret)
+{
+	*ret = true;
+	if (!inode->served)
+		return NULL;
+	SCOPED_LOCK(&inode->served->mutex);
+	*ret = content->generation == inode->served->generation;
+	return *ret ? served_add(inode->served, content, offset, size, bytes) : NULL;
 }

@@ -16,4 +16,11 @@ struct error *refresh_size(struct filesystem *filesystem, struct inode *inode);
 /* For a file that is not volatile. inode_close() undoes it. */
 struct error *refresh_and_open(struct filesystem *filesystem, struct inode *inode);
 
+/*
+ * Notes bytes of @content before they go to a reader. @ret is false if the inode has had a later
+ * version since, which may differ there: they must be read again.
+ */
+struct error *refresh_note_read(struct inode *inode, struct content *content, uint64_t offset,
+				size_t size, const char *bytes, bool *ret);
+
 #endif

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
@@ -159,6 +160,28 @@ static struct error *take_fingerprint(struct file *file, uint64_t size, uint64_t
 	return err;
 }
 
+static struct file_digest *digest_create(void)
+{
+	struct file_digest *digest = xcalloc(1, sizeof(*digest));
+	digest->references = 1;
+	page_hashes_init(&digest->pages);
+	return digest;
+}
+
+static struct file_digest *digest_get(struct file_digest *digest)
+{
+	digest->references++;
+	return digest;
+}
+
+static void digest_put(struct file_digest *digest)
+{
+	if (!digest || --digest->references)
+		return;
+	page_hashes_deinit(&digest->pages);
+	free(digest);
+}
+
 static struct error *start_watching(struct file *file)
 {
 	TRY(acquire(file));
@@ -179,6 +202,7 @@ struct error *file_init(struct file *file, struct root *root, const char *name,
 			const struct file_state *state)
 {
 	*file = (struct file){ root, xstrdup(name), *state, .fd = -1, .accepted.state = *state };
+	file->digest = digest_create();
 	root->files_examined++;
 	TRY(start_watching(file));
 	return take_fingerprint(file, state->size, &file->fingerprint);
@@ -206,13 +230,14 @@ bool file_init_unchanged(struct file *file, struct file *earlier, const char *na
 	struct root *root = earlier->root;
 	SCOPED_LOCK(&root->mutex);
 	if (!file_state_equal(state, &earlier->state) ||
-	    !file_state_equal(state, &earlier->accepted.state))
+	    !file_state_equal(state, &earlier->accepted.state) || earlier->digest->has_mismatch)
 		return false;
 	*file = (struct file){ root,
 			       xstrdup(name),
 			       *state,
 			       earlier->fingerprint,
 			       watch_get(earlier->watch),
+			       digest_get(earlier->digest),
 			       .fd = -1,
 			       .accepted = earlier->accepted };
 	inherit_descriptor(file, earlier);
@@ -225,6 +250,7 @@ void file_deinit(struct file *file)
 	if (file->fd >= 0)
 		close_idle(file);
 	watch_remove(file->watch);
+	digest_put(file->digest);
 	free(file->name);
 }
 
@@ -235,16 +261,6 @@ static bool starts_like(struct file *file, const struct file *earlier)
 	bool same = !err && fingerprint == earlier->fingerprint;
 	error_destroy(err);
 	return same;
-}
-
-bool file_extends(struct file *file, const struct file *earlier)
-{
-	const struct file_state *now = &file->state, *then = &earlier->state;
-	if (!file_id_equal(now->id, then->id) || now->size < then->size)
-		return false;
-	if (now->size == then->size)
-		return now->modified == then->modified && file->fingerprint == earlier->fingerprint;
-	return starts_like(file, earlier);
 }
 
 static struct accepted_state accepted_state(struct file *file)
@@ -288,57 +304,117 @@ static bool only_attributes_changed(struct file *file, const struct accepted_sta
 	return counts.attributes > before->attributes;
 }
 
-/* Finds a state with our bytes in it: the file has only grown, or only has other attributes. */
+/* Finds the file's state now, and whether it has only grown or only has other attributes. */
 static struct error *explain_change(struct file *file, const struct accepted_state *accepted,
 				    struct accepted_state *ret)
 {
+	ret->may_be_overwritten = accepted->may_be_overwritten;
 	/* A tracer's write sets the dates before the size, so it may be an append half made. */
 	for (int tries = 0; tries <= 20; tries++) {
 		ret->counts = watch_counts(file->watch);
 		TRY(examine(file->fd, &accepted->state, &ret->state));
 		if (!file_id_equal(ret->state.id, accepted->state.id) ||
 		    ret->state.size < accepted->state.size)
-			break;
+			return changed();
 		if (ret->state.size > accepted->state.size)
 			return NULL;
 		await_write(file->fd);
 		if (only_attributes_changed(file, accepted, &ret->state))
 			return NULL;
 	}
-	return changed();
-}
-
-/* Called after reading: a write dates the file before it changes any byte. */
-static struct error *verify(struct file *file)
-{
-	struct accepted_state accepted = accepted_state(file), now = { 0 };
-	TRY(examine(file->fd, &accepted.state, &now.state));
-	if (file_state_equal(&now.state, &accepted.state))
-		return NULL;
-	TRY(explain_change(file, &accepted, &now));
-	if (!starts_like(file, file))
-		return changed();
-	SCOPED_LOCK(&file->root->mutex);
-	if (now.state.size >= file->accepted.state.size &&
-	    now.counts.attributes >= file->accepted.counts.attributes)
-		file->accepted = now;
+	ret->may_be_overwritten = true;
 	return NULL;
 }
 
-struct error *file_read(struct file *file, uint64_t offset, size_t size, void *data)
+/* Called after reading: a write dates the file before it changes any byte. */
+static struct error *verify_state(struct file *file, struct accepted_state *ret)
+{
+	struct accepted_state accepted = *ret = accepted_state(file);
+	TRY(examine(file->fd, &accepted.state, &ret->state));
+	if (file_state_equal(&ret->state, &accepted.state))
+		return NULL;
+	file->digest->state_has_changed = true;
+	TRY(explain_change(file, &accepted, ret));
+	if (!starts_like(file, file))
+		return changed();
+	SCOPED_LOCK(&file->root->mutex);
+	ret->may_be_overwritten |= file->accepted.may_be_overwritten;
+	file->accepted.may_be_overwritten = ret->may_be_overwritten;
+	if (ret->state.size >= file->accepted.state.size &&
+	    ret->counts.attributes >= file->accepted.counts.attributes)
+		file->accepted = *ret;
+	return NULL;
+}
+
+static struct error *read_pages(void *arg, uint64_t offset, size_t size, char *out)
+{
+	struct file *file = arg;
+	TRY(acquire(file));
+	struct error *err = read_exactly(file->fd, offset, size, out);
+	release(file);
+	return err;
+}
+
+static struct file_range range_of(struct file *file, uint64_t offset, uint64_t size,
+				  const void *data)
+{
+	return (struct file_range){ offset, size, data, file->state.size, read_pages, file };
+}
+
+static struct error *compare_with_digest(struct file_digest *digest, const struct file_range *range)
+{
+	bool matches;
+	TRY(page_hashes_match(&digest->pages, range, &matches));
+	if (matches)
+		return NULL;
+	digest->has_mismatch = true;
+	return changed();
+}
+
+static struct error *read_verified(struct file *file, uint64_t offset, size_t size, void *data,
+				   bool hashes)
+{
+	struct file_digest *digest = file->digest;
+	struct file_range range = range_of(file, offset, size, data);
+	struct accepted_state now;
+	TRY(read_exactly(file->fd, offset, size, data));
+	TRY(verify_state(file, &now));
+	if (now.may_be_overwritten && (hashes || !digest->has_all_events) &&
+	    !page_hashes_cover(&digest->pages, &range))
+		return changed();
+	if (digest->state_has_changed)
+		TRY(compare_with_digest(digest, &range));
+	return hashes ? page_hashes_add(&digest->pages, &range) : NULL;
+}
+
+static struct error *name_failure(const struct file *file, struct error *err)
+{
+	if (unlikely(err) && err->code != EINTR)
+		err->code = EIO;
+	return error_prefix(err, "%s", file->name);
+}
+
+static struct error *open_and_read(struct file *file, uint64_t offset, size_t size, void *data,
+				   bool hashes)
 {
 	/* Any long walk through a trace comes by here. */
 	TRY(interrupt_check());
 	struct error *err = acquire(file);
 	if (!err) {
-		err = read_exactly(file->fd, offset, size, data);
-		if (!err)
-			err = verify(file);
+		err = read_verified(file, offset, size, data, hashes);
 		release(file);
 	}
-	if (unlikely(err))
-		err->code = EIO;
-	return error_prefix(err, "%s", file->name);
+	return name_failure(file, err);
+}
+
+struct error *file_read(struct file *file, uint64_t offset, size_t size, void *data)
+{
+	return open_and_read(file, offset, size, data, true);
+}
+
+struct error *file_reread(struct file *file, uint64_t offset, size_t size, void *data)
+{
+	return open_and_read(file, offset, size, data, false);
 }
 
 static bool copy_recalled(struct file *file, uint64_t offset, size_t size, void *data)
@@ -362,4 +438,81 @@ struct error *file_recall(struct file *file, uint64_t offset, size_t size, void 
 		memcpy(file->recalled.bytes, data, size);
 	}
 	return NULL;
+}
+
+static struct error *reread_pages(void *file, uint64_t offset, size_t size, char *out)
+{
+	return file_reread(file, offset, size, out);
+}
+
+struct error *file_hash(struct file *file, uint64_t offset, uint64_t size)
+{
+	struct file_range range = { offset, size, NULL, file->state.size, reread_pages, file };
+	return page_hashes_add(&file->digest->pages, &range);
+}
+
+struct error *file_matches(struct file *file, struct page_hashes *pages, bool *ret)
+{
+	struct file_range all = { 0, file->state.size, NULL, file->state.size, reread_pages, file };
+	return page_hashes_match(pages, &all, ret);
+}
+
+void file_await_new_date(const struct file *file)
+{
+	/* Dates come from a clock that ticks every few milliseconds. FAT rounds them to 2 s. */
+	struct timespec tick, now;
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	clock_gettime(CLOCK_REALTIME, &now);
+	int64_t step = file->state.changed % NS_PER_S ? tick.tv_nsec : 2 * NS_PER_S;
+	wide_int age = (wide_int)now.tv_sec * NS_PER_S + now.tv_nsec - file->state.changed;
+	if (age >= 0 && age < step)
+		usleep((useconds_t)((step - age) / 1000 + 1));
+}
+
+static bool succeeded(struct error *err)
+{
+	error_destroy(err);
+	return !err;
+}
+
+bool file_extends(struct file *file, const struct file *earlier)
+{
+	struct file_digest *digest = earlier->digest;
+	uint64_t size = earlier->state.size;
+	if (!file_id_equal(file->state.id, earlier->state.id) || file->state.size < size ||
+	    digest->has_mismatch)
+		return false;
+	digest->state_has_changed = true;
+	bool has_grown = file->state.size > size;
+	/* The fingerprint moves on from the old last page, so the digest takes that over. */
+	struct file_range last_page = range_of(file, size - size % HASHED_PAGE_BYTES, 1, NULL);
+	struct file_range all = range_of(file, 0, size, NULL);
+	if (!succeeded(has_grown ? page_hashes_add(&digest->pages, &last_page)
+				 : compare_with_digest(digest, &all)) ||
+	    !starts_like(file, earlier))
+		return false;
+	digest->has_all_events = false;
+	digest->unchecked_bytes = has_grown ? file->state.size : 0;
+	digest_put(file->digest);
+	file->digest = digest_get(digest);
+	return true;
+}
+
+bool file_recheck(struct file *file, uint64_t *allowance)
+{
+	struct file_digest *digest = file->digest;
+	while (digest->unchecked_bytes && *allowance && !digest->has_mismatch) {
+		/* It goes round, so that a file that keeps growing is still checked to its end. */
+		if (digest->next_offset >= file->state.size)
+			digest->next_offset = 0;
+		uint64_t size = MIN(file->state.size - digest->next_offset, *allowance);
+		struct file_range range = range_of(file, digest->next_offset, size, NULL);
+		/* A file that cannot be read has moved or shrunk, which the next search shows. */
+		if (!succeeded(compare_with_digest(digest, &range)))
+			break;
+		digest->next_offset += size;
+		digest->unchecked_bytes -= MIN(digest->unchecked_bytes, size);
+		*allowance -= size;
+	}
+	return !digest->has_mismatch;
 }

@@ -1,4 +1,9 @@
-/* Reading the files of a trace as they were when we first saw them. Thread-safe. */
+/*
+ * Reading the files of a trace as they were when we first saw them. Thread-safe.
+ *
+ * While stat() says the same of a file, it has the same bytes. Once it does not, each read is
+ * compared with the hashes of the pages that were read before.
+ */
 #ifndef CTFFS_TRACE_FILE_H
 #define CTFFS_TRACE_FILE_H
 
@@ -8,6 +13,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/page_hashes.h"
 #include "base/problems.h"
 #include "trace/watch.h"
 
@@ -76,6 +82,19 @@ static inline bool file_state_equal(const struct file_state *a, const struct fil
 struct accepted_state {
 	struct file_state state;
 	struct change_counts counts;
+	/* Some change was neither growth nor of attributes, so only hashes can vouch for bytes. */
+	bool may_be_overwritten;
+};
+
+/* The bytes that results were made from. Snapshots share it for as long as the file only grows. */
+struct file_digest {
+	atomic_uint references;
+	struct page_hashes pages;
+	atomic_bool has_all_events; /* so nothing can come to depend on another page */
+	atomic_bool state_has_changed;
+	atomic_bool has_mismatch;
+	/* For file_recheck(): where it goes on, and how much it has to do since the last growth. */
+	uint64_t next_offset, unchecked_bytes;
 };
 
 /* The head of an LTTng packet has about 80 bytes. */
@@ -85,9 +104,9 @@ struct file {
 	struct root *root;
 	char *name; /* relative to the root */
 	struct file_state state;
-	/* Of its first and last bytes: tells a file that grew from one that was written again. */
-	uint64_t fingerprint;
+	uint64_t fingerprint; /* of its first and last 4 KiB, which the digest may lack */
 	struct watch *watch; /* or NULL */
+	struct file_digest *digest;
 
 	/* Under the root's mutex. */
 	int fd;
@@ -115,14 +134,36 @@ void file_deinit(struct file *file);
 
 /*
  * Reads exactly @size bytes, within state.size. Fails with EIO if they may have changed, and with
- * EINTR if the thread has been interrupted.
+ * EINTR if the thread has been interrupted. It adds them to the digest.
  */
 struct error *file_read(struct file *file, uint64_t offset, size_t size, void *data);
 
-/* Likewise, for a few bytes that are often asked for again. It remembers the last ones. */
+/* Likewise without adding them, for events that are indexed already or will not be. */
+struct error *file_reread(struct file *file, uint64_t offset, size_t size, void *data);
+
+/* Like file_read(), for a few bytes that are often asked for again. It remembers the last. */
 struct error *file_recall(struct file *file, uint64_t offset, size_t size, void *data);
 
-/* Whether @file is @earlier, perhaps under another name and with more at its end. */
+/* Adds these bytes to the digest, reading those that it lacks. */
+struct error *file_hash(struct file *file, uint64_t offset, uint64_t size);
+
+/* Whether the file has the bytes that @pages were made from. It reads them all. */
+struct error *file_matches(struct file *file, struct page_hashes *pages, bool *ret);
+
+/* Waits, if the file is so new that another write could leave its dates as they are. */
+void file_await_new_date(const struct file *file);
+
+/*
+ * Whether @file, which nobody has read yet, is @earlier, perhaps under another name and with more
+ * at its end. If so it takes over the digest. Of a file that has grown this compares only the old
+ * ends, and leaves the rest to file_recheck().
+ */
 bool file_extends(struct file *file, const struct file *earlier);
+
+/*
+ * Compares more of a file that has grown with its digest, and takes the bytes from @allowance.
+ * False once any read has shown that it was overwritten. For one thread only.
+ */
+bool file_recheck(struct file *file, uint64_t *allowance);
 
 #endif

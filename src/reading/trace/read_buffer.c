@@ -18,7 +18,9 @@ const uint8_t *read_buffer_get(struct read_buffer *input, struct file *file, uin
 		if (size >= input->bytes.capacity)
 			buffer_deinit(&input->bytes);
 		input->bytes.length = 0;
-		input->error = file_read(file, offset, size, buffer_reserve(&input->bytes, size));
+		char *bytes = buffer_reserve(&input->bytes, size);
+		input->error =
+			(input->rereads ? file_reread : file_read)(file, offset, size, bytes);
 		if (input->error)
 			return NULL;
 		input->file = file;

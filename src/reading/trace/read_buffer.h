@@ -9,6 +9,7 @@ struct read_buffer {
 	struct file *file;
 	uint64_t offset;
 	struct buffer bytes;
+	bool rereads; /* with file_reread() */
 	/* The first failure to read. The buffer's owner takes it. */
 	struct error *error;
 };

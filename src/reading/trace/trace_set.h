@@ -31,6 +31,7 @@ struct data_file {
 	/* The index of the same file in the trace set before, plus one; or 0. */
 	uint32_t earlier;
 	bool is_unchanged; /* since then */
+	bool extends_earlier; /* it has the bytes that it had then, and perhaps more */
 	uint64_t same_since; /* the first generation that had it as it is, with its permissions */
 	/* NULL if the file has no packet; it then belongs to no stream. */
 	struct stream *stream;

@@ -59,6 +59,40 @@ struct error *content_fingerprint(struct content *content, uint64_t size, uint64
 	return NULL;
 }
 
+void content_list_pieces(const struct content *content, struct content_pieces *out)
+{
+	if (content->ops->list_pieces)
+		content->ops->list_pieces(content, out);
+	else if (content->ops->fingerprint) /* which leaves nothing out */
+		vector_push(&out->list, (struct content_piece){ content->size });
+}
+
+void content_list_as_events(const struct content *content, struct content_pieces *out)
+{
+	const struct trace_set *trace_set = content->snapshot->trace_set;
+	/* Without times, a shifted end may read the same. */
+	vector_for_each(stream, &trace_set->streams) {
+		if (!(*stream)->class->clock && trace_set->streams.count > 1)
+			return;
+	}
+	vector_push(&out->list,
+		    (struct content_piece){ content->size, content->snapshot->only_added_since });
+}
+
+uint64_t content_pieces_shared(const struct content_pieces *a, const struct content_pieces *b)
+{
+	uint64_t shared = 0;
+	for (size_t i = 0; i < MIN(a->list.count, b->list.count); i++) {
+		const struct content_piece *left = &a->list.items[i], *right = &b->list.items[i];
+		if (left->hash != right->hash)
+			break;
+		shared = MIN(left->end, right->end);
+		if (left->end != right->end)
+			break;
+	}
+	return shared;
+}
+
 static uint64_t text_size(const void *text)
 {
 	return ((const struct buffer *)text)->length;

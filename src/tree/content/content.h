@@ -6,6 +6,25 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/vector.h"
+
+struct content;
+struct snapshot;
+
+/*
+ * A version of a file is a series of pieces. Where two versions begin with pieces of equal hashes
+ * and have equal fingerprints, they have the same bytes.
+ */
+struct content_piece {
+	uint64_t end;
+	uint64_t hash; /* of all that its bytes depend on */
+};
+
+struct content_pieces {
+	VECTOR(struct content_piece) list;
+};
+
+DEFINE_VECTOR_DEINIT(content_pieces, list);
 
 /* How one kind of open file gives its bytes. @file is what content_create() was given. */
 struct content_ops {
@@ -17,6 +36,8 @@ struct content_ops {
 	struct error *(*fingerprint)(void *file, uint64_t size, uint64_t *ret);
 	/* Optional; see content_key_at(). */
 	struct error *(*key_at)(void *file, uint64_t offset, int64_t *ret);
+	/* Optional; see content_list_pieces(). */
+	void (*list_pieces)(const struct content *content, struct content_pieces *out);
 };
 
 struct content {
@@ -24,7 +45,7 @@ struct content {
 	uint64_t generation; /* of its snapshot */
 	int64_t modified;
 
-	/* Private. */
+	/* For @ops. */
 	atomic_uint references;
 	struct snapshot *snapshot;
 	const struct content_ops *ops;
@@ -58,10 +79,21 @@ struct error *content_read(struct content *content, uint64_t offset, size_t size
 struct error *content_key_at(struct content *content, uint64_t offset, int64_t *ret);
 
 /*
- * A hash of the first @size bytes, by which -o follow tells a file that grew from one that changed.
- * Unless the kind of file has its own way, only both ends of them are read. That is enough for
- * lines and packets: they carry their times, so any that came or went between would shift the end.
+ * A hash of the first @size bytes: if it differs between versions, the file has done more than
+ * grow. Unless the kind of file has its own way, only both ends of them are read.
  */
 struct error *content_fingerprint(struct content *content, uint64_t size, uint64_t *ret);
+
+/* Adds its pieces in order. Of any bytes after them, nothing is known without reading. */
+void content_list_pieces(const struct content *content, struct content_pieces *out);
+
+/*
+ * A list_pieces for events or packets in order. They carry their times, so while they are only
+ * added, any that came in between would shift the end and change the fingerprint.
+ */
+void content_list_as_events(const struct content *content, struct content_pieces *out);
+
+/* How many bytes two versions have in pieces that they share. */
+uint64_t content_pieces_shared(const struct content_pieces *a, const struct content_pieces *b);
 
 #endif

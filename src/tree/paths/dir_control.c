@@ -29,12 +29,13 @@ static void write_status(struct volume *volume, const struct snapshot *snapshot,
 	buffer_printf(out, "chapters scanned: %" PRIu64 "\nparts measured: %" PRIu64 "\n",
 		      (uint64_t)volume->context.chapters_scanned,
 		      (uint64_t)volume->context.parts_measured);
-	buffer_printf(out,
-		      "directories read: %" PRIu64 "\nfiles examined: %" PRIu64 "\n"
-		      "packets ordered: %" PRIu64 "\n",
-		      (uint64_t)volume->root->directories_read,
-		      (uint64_t)volume->root->files_examined,
-		      (uint64_t)volume->context.packets_ordered);
+	buffer_printf(
+		out,
+		"directories read: %" PRIu64 "\nfiles examined: %" PRIu64 "\n"
+		"packets ordered: %" PRIu64 "\n"
+		"files hashed: %" PRIu64 "\n",
+		(uint64_t)volume->root->directories_read, (uint64_t)volume->root->files_examined,
+		(uint64_t)volume->context.packets_ordered, (uint64_t)volume->context.files_hashed);
 }
 
 static struct error *open_status(const struct node *node, struct content **ret)

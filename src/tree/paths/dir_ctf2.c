@@ -79,7 +79,8 @@ static struct error *open_cut(const struct node *node, const struct selection *s
 static struct error *open_packets(const struct node *node, enum packet_form form,
 				  struct content **ret)
 {
-	static const struct content_ops ops = { packets_size, packets_read, packets_destroy };
+	static const struct content_ops ops = { packets_size, packets_read, packets_destroy,
+						.list_pieces = content_list_as_events };
 	AUTO_SELECTION selection = NULL;
 	TRY(node_select_unmerged(node, &selection));
 	if (is_cut(selection))

@@ -44,6 +44,14 @@ static struct error *events_key_at(void *file, uint64_t offset, int64_t *ret)
 					    : seek_key(view, offset - view->header.length, ret);
 }
 
+static void events_list_pieces(const struct content *content, struct content_pieces *out)
+{
+	const struct view *view = ((const struct open_events *)content->file)->view;
+	/* Later events can give earlier ones to another thread. */
+	if (!filter_event_test(view->selection->filter))
+		content_list_as_events(content, out);
+}
+
 static void events_destroy(void *file)
 {
 	reader_destroy(((struct open_events *)file)->reader);
@@ -53,7 +61,8 @@ static void events_destroy(void *file)
 static struct error *open_events(const struct node *node, struct content **ret)
 {
 	static const struct content_ops ops = { events_size, events_read, events_destroy,
-						.key_at = events_key_at };
+						.key_at = events_key_at,
+						.list_pieces = events_list_pieces };
 	const struct events_name *name = node->data;
 	AUTO_SELECTION selection = NULL;
 	TRY(node_select(node, &selection));

@@ -25,11 +25,27 @@ static struct error *version_fingerprint(void *file, uint64_t size, uint64_t *re
 	return NULL;
 }
 
+static void list_parts(const struct content *content, struct content_pieces *out)
+{
+	const struct parts *parts = part_file_parts(content->file);
+	const struct buffer *header = &parts->header;
+	vector_push(&out->list,
+		    (struct content_piece){ header->length,
+					    hash_bytes(0, header->data, header->length) });
+	size_t count;
+	const struct part_extent *extents = part_file_extents(content->file, &count);
+	for (size_t i = 0; parts->ops->key && i < count; i++)
+		vector_push(&out->list,
+			    (struct content_piece){ extents[i].offset + extents[i].size,
+						    parts->ops->key(parts, extents[i].part) });
+}
+
 struct error *content_of_parts(const struct node *node, struct parts *parts, struct content **ret)
 {
 	static const struct content_ops growing = { .size = parts_size,
 						    .read = parts_read,
-						    .destroy = parts_close };
+						    .destroy = parts_close,
+						    .list_pieces = list_parts };
 	static const struct content_ops replaced = { .size = parts_size,
 						     .read = parts_read,
 						     .destroy = parts_close,

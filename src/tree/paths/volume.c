@@ -52,16 +52,32 @@ static bool is_below(const char *directory, const char *path)
 	return rest && *rest == '/';
 }
 
+static struct error *cache_path_of(const struct root *root, char **ret)
+{
+	AUTO_FREE char *subject =
+		xasprintf("%s/%s%s%s", root->path, root->metadata_name, root->only_file ? "/" : "",
+			  root->only_file ? root->only_file : "");
+	return cache_path(subject, ret);
+}
+
+/* For beside a named index. NULL if it would lie where nothing may be written. */
+static char *spare_index_path(const struct root *root, const char *mount_point)
+{
+	AUTO_FREE char *in_cache = NULL;
+	error_destroy(cache_path_of(root, &in_cache));
+	AUTO_FREE char *path = in_cache ? resolve_path(in_cache) : NULL;
+	bool may_write = path && !root_relative(root, path) && !is_below(mount_point, path);
+	return may_write ? xstrdup(in_cache) : NULL;
+}
+
 static struct error *choose_index_path(struct volume *volume, const struct volume_options *options)
 {
 	const struct root *root = volume->root;
 	AUTO_FREE char *in_cache = NULL;
-	if (!options->index) {
-		AUTO_FREE char *subject = xasprintf("%s/%s%s%s", root->path, root->metadata_name,
-						    root->only_file ? "/" : "",
-						    root->only_file ? root->only_file : "");
-		TRY(cache_path(subject, &in_cache));
-	}
+	if (options->index)
+		volume->context.cache_path = spare_index_path(root, options->mount_point);
+	else
+		TRY(cache_path_of(root, &in_cache));
 	char *path = resolve_path(options->index ? options->index : in_cache);
 	/* A lone data file may lie in the home directory, above the cache. */
 	bool inside = root_relative(root, path) && !(root->only_file && in_cache);
@@ -246,18 +262,10 @@ void volume_close(struct volume *volume)
 	free(volume);
 }
 
-static void stay_silent(void *arg, const char *message)
-{
-	(void)arg;
-	(void)message;
-}
-
 uint64_t volume_known_problems(struct volume *volume)
 {
-	struct store *store =
-		store_open(&(struct store_options){ .path = volume->index.path,
-						    .read_only = "it is only consulted",
-						    .complain = stay_silent });
+	struct store *store = store_open(&(struct store_options){
+		.path = volume->index.path, .read_only = "it is only consulted" });
 	uint64_t count = trace_index_known_problems(volume->latest.snapshot->trace_set, store);
 	store_close(store);
 	return count;

@@ -32,6 +32,12 @@
  */
 #define MISSING_GRACE_NS (NS_PER_S / 2)
 
+/*
+ * Nothing but reading a file again tells an append from an append with an overwrite. This much at
+ * each look takes about 5 ms, so it costs a trace that never stops growing 1 or 2% of a CPU.
+ */
+#define RECHECK_BYTES (16 * MIB)
+
 struct follower {
 	const struct snapshot_options *options;
 	struct latest_snapshot *latest;
@@ -41,6 +47,7 @@ struct follower {
 	struct directory_cache *directories;
 	int64_t next_sweep; /* by monotonic_ns() */
 	bool is_behind; /* the latest snapshot may lack what the cache has */
+	size_t next_recheck; /* among the data files */
 	int64_t grace_ends; /* by monotonic_ns(); 0 unless files are missing */
 };
 
@@ -90,11 +97,27 @@ static bool is_within_grace(struct follower *follower)
 	return now < follower->grace_ends;
 }
 
+/* Whether any file is known to have been overwritten. They take turns at being read first. */
+static bool finds_overwrite(struct follower *follower, const struct trace_set *trace_set,
+			    uint64_t allowance)
+{
+	size_t count = trace_set->files.count, first = follower->next_recheck;
+	bool found = false;
+	for (size_t i = first; i < first + count; i++) {
+		struct data_file *data_file = trace_set->files.items[i % count];
+		if (allowance)
+			follower->next_recheck = (i + 1) % count;
+		found |= !file_recheck(&data_file->file, &allowance);
+	}
+	return found;
+}
+
 static struct error *catch_up(struct follower *follower)
 {
 	AUTO_SNAPSHOT earlier = latest_snapshot_get(follower->latest);
 	refresh_directories(follower);
-	bool is_outdated = snapshot_has_newly_quiet_stream(earlier);
+	bool is_outdated = finds_overwrite(follower, earlier->trace_set, 0) ||
+			   snapshot_has_newly_quiet_stream(earlier);
 	if (!follower->is_behind && !is_outdated)
 		return NULL;
 	follower->is_behind = true;
@@ -103,6 +126,11 @@ static struct error *catch_up(struct follower *follower)
 	if (found.hash != earlier->files_hash || is_outdated) {
 		AUTO_SNAPSHOT later = NULL;
 		TRY(snapshot_take(follower->options, &found, earlier, &later));
+		if (finds_overwrite(follower, later->trace_set, RECHECK_BYTES)) {
+			snapshot_put(later);
+			later = NULL;
+			TRY(snapshot_take(follower->options, &found, earlier, &later));
+		}
 		if (snapshot_loses_files(later, earlier) && is_within_grace(follower))
 			return NULL;
 		assert(later->least_watermark >= earlier->least_watermark);
@@ -111,6 +139,13 @@ static struct error *catch_up(struct follower *follower)
 	follower->grace_ends = 0;
 	follower->is_behind = false;
 	return NULL;
+}
+
+/* The next look acts on what this finds. */
+static void recheck_while_idle(struct follower *follower)
+{
+	AUTO_SNAPSHOT snapshot = latest_snapshot_get(follower->latest);
+	finds_overwrite(follower, snapshot->trace_set, RECHECK_BYTES);
 }
 
 static void *follow(void *arg)
@@ -125,6 +160,8 @@ static void *follow(void *arg)
 		error_destroy(err);
 		if (await_change(follower, POLL_MS))
 			let_settle(follower);
+		else
+			recheck_while_idle(follower);
 	}
 	return NULL;
 }

@@ -74,12 +74,39 @@ static int64_t last_key_shown(const struct snapshot *snapshot)
 	return MIN(latest, find_watermark(snapshot));
 }
 
+static bool file_keeps_events(const struct snapshot *snapshot, const struct data_file *file,
+			      const struct snapshot *earlier, const struct data_file *before)
+{
+	const struct file_packets *now = &snapshot->trace_index->packets_by_file[file->index];
+	const struct file_packets *then = &earlier->trace_index->packets_by_file[before->index];
+	/* Later bytes can show that earlier events were damaged. */
+	return file->stream && now->identity == then->identity &&
+	       (now->change == FILE_IS_UNCHANGED ||
+		!(now->problems.list.count || then->problems.list.count)) &&
+	       streq(file->stream->name, before->stream->name);
+}
+
+static bool only_adds_events(const struct snapshot *snapshot, const struct snapshot *earlier)
+{
+	vector_for_each(file, &snapshot->trace_set->files) {
+		const struct data_file *before = data_file_in(earlier->trace_set, *file);
+		if (before && before->stream &&
+		    !file_keeps_events(snapshot, *file, earlier, before))
+			return false;
+	}
+	return snapshot->trace_index->origin == earlier->trace_index->origin &&
+	       !snapshot_loses_files(snapshot, earlier);
+}
+
 static struct error *continue_from(struct snapshot *snapshot, struct snapshot *earlier)
 {
 	TRY(trace_index_find_packets_after(snapshot->trace_index, earlier->trace_index));
 	/* An earlier one that nobody has looked at has shown nothing. */
-	if (earlier->trace_index->scanned)
-		snapshot->least_watermark = last_key_shown(earlier);
+	if (!earlier->trace_index->scanned)
+		return NULL;
+	snapshot->least_watermark = last_key_shown(earlier);
+	if (only_adds_events(snapshot, earlier))
+		snapshot->only_added_since = earlier->only_added_since;
 	return NULL;
 }
 
@@ -101,6 +128,7 @@ struct error *snapshot_take(const struct snapshot_options *options,
 				   .files_hash = found->hash,
 				   .taken = monotonic_ns(),
 				   .least_watermark = INT64_MIN,
+				   .only_added_since = trace_set->generation,
 				   .cache_limit = options->cache_limit };
 	pthread_mutex_init(&snapshot->mutex, NULL);
 	if (options->growing)
