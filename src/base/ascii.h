@@ -49,6 +49,15 @@ static inline char ascii_to_upper(int c)
 	return (char)(ascii_is_lower(c) ? c - 'a' + 'A' : c);
 }
 
+/* Whether byte @at of the UTF-8 @text is part of a control character: C0, DEL or C1. */
+static inline bool is_in_control(const char *text, size_t length, size_t at)
+{
+	const unsigned char *bytes = (const unsigned char *)text;
+	size_t first = at - (at && bytes[at - 1] == 0xc2 && bytes[at] != 0xc2);
+	return ascii_is_control(bytes[at]) ||
+	       (bytes[first] == 0xc2 && first + 1 < length && (bytes[first + 1] & 0xe0) == 0x80);
+}
+
 /* Of a digit in any base up to 16; 16 if @c is none. */
 static inline unsigned int ascii_digit_value(int c)
 {

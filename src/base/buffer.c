@@ -75,10 +75,10 @@ char *buffer_take(struct buffer *buffer)
 
 void buffer_put_printable(struct buffer *buffer, const char *text)
 {
-	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-		if (ascii_is_control(*c))
-			buffer_printf(buffer, "\\x%02x", *c);
+	for (size_t i = 0, length = strlen(text); i < length; i++) {
+		if (is_in_control(text, length, i))
+			buffer_printf(buffer, "\\x%02x", (unsigned char)text[i]);
 		else
-			buffer_putc(buffer, (char)*c);
+			buffer_putc(buffer, text[i]);
 	}
 }

@@ -1,5 +1,7 @@
 #include "base/map.h"
 
+#include "base/ascii.h"
+
 struct map_entry {
 	struct map_entry *next;
 	void *value;
@@ -94,7 +96,15 @@ void map_remove(struct map *map, const void *key, size_t size)
 	}
 }
 
-char *map_claim_name(struct map *map, const char *name)
+static char *fold_case(const char *name)
+{
+	char *folded = xstrdup(name);
+	for (char *at = folded; *at; at++)
+		*at = ascii_to_lower(*at);
+	return folded;
+}
+
+char *map_claim_path(struct map *map, const char *name)
 {
 	/* A name's value is the last number tried for it, so that n repeats take n steps. */
 	void **last = map_slot(map, name, strlen(name));
@@ -111,4 +121,19 @@ char *map_claim_name(struct map *map, const char *name)
 		}
 		free(numbered);
 	}
+}
+
+char *map_claim_name(struct map *map, const char *name)
+{
+	AUTO_FREE char *folded = fold_case(name);
+	char *unique = map_claim_path(map, folded);
+	for (size_t i = 0; name[i]; i++)
+		unique[i] = name[i];
+	return unique;
+}
+
+bool map_has_name(const struct map *map, const char *name)
+{
+	AUTO_FREE char *folded = fold_case(name);
+	return map_get(map, folded);
 }

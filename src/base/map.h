@@ -42,6 +42,10 @@ static inline void map_put(struct map *map, const char *key, const void *value)
  * Treats @map as a set of names, and adds the first of @name, @name_2, @name_3... that is not in
  * it. The caller frees the result.
  */
+char *map_claim_path(struct map *map, const char *name);
+
+/* The same for columns, whose names are equal if they differ only in ASCII case, as in SQL. */
 char *map_claim_name(struct map *map, const char *name);
+bool map_has_name(const struct map *map, const char *name);
 
 #endif

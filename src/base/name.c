@@ -16,7 +16,7 @@ void name_escape(struct buffer *out, const char *text, size_t length)
 		bool continues_character = (c & 0xc0) == 0x80;
 		if (out->length - start <= LONGEST_NAME - HASH_LENGTH && !continues_character)
 			cut = out->length;
-		if (ascii_is_control(c) || strchr(i ? "/%=" : "/%=.-", c))
+		if (is_in_control(text, length, i) || strchr(i ? "/%=" : "/%=.-", c))
 			buffer_printf(out, "%%%02X", c);
 		else
 			buffer_putc(out, (char)c);

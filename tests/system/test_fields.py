@@ -196,3 +196,27 @@ def test_tsdl_as_people_write_it(ctffs, tmp_path):
         'draw: { kind = ( "none" : container = 0 ), shape = { { } }, _owner = 0x0, tag = "n", '
         "letter = 66 }",
     ]
+
+
+def test_names_that_differ_only_by_case_are_a_repeat(ctffs, tmp_path):
+    trace = Trace()
+    fields = Struct(id=U8, ID=U8, Stream=U8, Duration_NS=U8)
+    begin, end = trace.event_class("a", fields), trace.event_class("b", fields)
+    values = {"id": 1, "ID": 2, "Stream": 3, "Duration_NS": 4}
+    trace.stream("s").packet([begin(10, **values), end(20, **values)])
+    (row,) = ctffs.rows(trace.write(tmp_path), "where/ID_2:eq:2/events/a.csv")
+    assert [row["id"], row["ID_2"], row["payload_Stream"]] == ["1", "2", "3"]
+    assert list(ctffs.records(trace)[0]["payload"]) == ["id", "ID_2", "Stream", "Duration_NS"]
+    (span,) = ctffs.rows(trace, "spans/a..b.csv")
+    assert span["payload_Duration_NS"] == "4"
+    assert len({name.lower() for name in span}) == len(span)
+
+
+def test_c1_controls_are_escaped_in_names(ctffs, tmp_path):
+    trace = Trace()
+    trace.stream("s\x9b").packet([trace.event_class("a\x9b2J\xa1\u201b", Struct(n=U8))(10, n=1)])
+    (trace.write(tmp_path).path / "stray\x85").write_bytes(b"\1" * 99)
+    assert "a%C2%9B2J\xa1\u201b.csv" in ctffs.ls(trace, "events")
+    assert "s%C2%9B.csv" in ctffs.ls(trace, "streams")
+    assert "a\\xc2\\x9b2J\xa1\u201b: ".encode() in ctffs.cat(trace)
+    assert ctffs.run("check", trace, status=3).stdout.startswith(b"stray\\xc2\\x85: ")

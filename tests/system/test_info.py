@@ -42,7 +42,7 @@ def of_class(svg, name):
 
 
 def test_losses_are_differences_between_packets(ctffs, tmp_path, ctf):
-    trace = counting([(5, 40), (6, 47), (9, 47), (11, 50)], ctf).write(tmp_path)
+    trace = counting([(5, 0), (6, 7), (9, 7), (11, 10)], ctf).write(tmp_path)
     assert lost(ctffs, trace) == [
         "200,1200,s,events,7",
         "1200,2100,s,packets,2",
@@ -61,13 +61,38 @@ def test_losses_are_differences_between_packets(ctffs, tmp_path, ctf):
 def test_counters_wrap(ctffs, tmp_path, bits):
     top = 2**bits - 1
     trace = counting([(top - 1, top - 2), (top, top - 2), (0, 4), (1, 4)], bits=bits)
-    assert lost(ctffs, trace.write(tmp_path)) == ["1200,2200,s,events,7"]
+    assert lost(ctffs, trace.write(tmp_path)) == [",200,s,events,", "1200,2200,s,events,7"]
 
 
 @pytest.mark.parametrize("bits", [32, 64])
-def test_a_restart_is_no_loss(ctffs, tmp_path, bits):
-    trace = counting([(70, 90), (0, 95), (1, 2), (2, 5)], bits=bits).write(tmp_path)
-    assert lost(ctffs, trace) == ["2200,3200,s,events,3"]
+def test_a_restart_is_a_loss_of_unknown_size(ctffs, tmp_path, bits):
+    trace = counting([(70, 0), (0, 95), (1, 0), (2, 3)], bits=bits).write(tmp_path / "some")
+    unknown = ["200,1200,s,events,", "1200,2200,s,events,"]
+    assert lost(ctffs, trace) == [*unknown, "2200,3200,s,events,3"]
+    assert b"lost at least 3 events" in ctffs.cat(trace, "info/summary.txt")
+    assert summary(ctffs, trace)["lost_events"] is None
+    assert summary(ctffs, trace, "time/@2500../")["lost_events"] == 3
+    assert lost(ctffs, counting([(70, 0), (0, 0)], bits=bits).write(tmp_path / "none")) == []
+
+
+def test_first_packet_that_counts_losses(ctffs, tmp_path):
+    trace = counting([(0, 40), (1, 40)]).write(tmp_path)
+    assert lost(ctffs, trace) == [",200,s,events,"]
+    assert lost(ctffs, trace, "time/@201../") == []
+    assert b"lost an unknown number of events" in ctffs.run("cat", trace, "all/events.txt").stderr
+    told = summary(ctffs, trace)
+    assert told["lost_events"] is told["streams"][0]["lost_events"] is None
+    assert of_class(picture(ctffs, trace), "loss")
+
+
+@pytest.mark.parametrize("tracer", ["perf", "other"])
+def test_losses_of_perf_are_unknown(ctffs, tmp_path, tracer):
+    trace = counting([(0, 0), (1, 0)], env={"tracer_name": tracer}).write(tmp_path)
+    told, hidden = summary(ctffs, trace), tracer == "perf"
+    assert [told["lost_events"], told["lost_packets"]] == [None if hidden else 0] * 2
+    assert told["counts_losses"] == told["streams"][0]["counts_losses"] != hidden
+    for name in "summary.txt", "overview.svg":
+        assert (b"Losses are unknown" in ctffs.cat(trace, f"info/{name}")) == hidden
 
 
 def test_losses_in_packets_without_times(ctffs, tmp_path):

@@ -129,7 +129,8 @@ def test_awkward_class_names(ctffs, tmp_path):
 
 
 def test_awkward_column_names(ctffs, tmp_path):
-    names = {"a": "a", "A": "A_3", "a_2": "a_2", "Stream": "Stream_2", "": "_", "x\ny": r"x\x0ay"}
+    names = {"a": "a", "A": "A_3", "a_2": "a_2", "Stream": "payload_Stream"}
+    names |= {"": "_", "x\ny": r"x\x0ay"}
     names |= {name: name for name in ("it's", 'say "a", b', "select", "p.q", "*")}
     payload, value = Struct(dict.fromkeys(names, String())), {name: name for name in names}
     with ctffs.mount(samples.single(payload, [value], 2).write(tmp_path)) as mount:

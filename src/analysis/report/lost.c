@@ -20,8 +20,10 @@ struct error *report_lost(struct selection *selection, struct buffer *out)
 		put_time_cell(out, loss->begin);
 		put_time_cell(out, loss->end);
 		escape_string(out, STYLE_CSV, selection->streams[loss->stream].stream->name);
-		buffer_printf(out, ",%s,%" PRIu64 "\n",
-			      loss->kind == LOSS_EVENTS ? "events" : "packets", loss->count);
+		buffer_puts(out, loss->kind == LOSS_EVENTS ? ",events," : ",packets,");
+		if (loss->count)
+			buffer_printf(out, "%" PRIu64, loss->count);
+		buffer_putc(out, '\n');
 	}
 	return NULL;
 }

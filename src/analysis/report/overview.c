@@ -170,7 +170,7 @@ static double peak_of(const struct picture *picture, size_t row)
 static void mark_losses(struct picture *picture)
 {
 	vector_for_each(loss, &picture->stats->losses.list) {
-		if (loss->from == TIME_NONE)
+		if (loss->until == TIME_NONE)
 			continue;
 		bool *own = picture->lost[loss->stream / picture->density.streams_per_row];
 		int last = pixel_of(picture, loss->until);
@@ -299,10 +299,13 @@ static void draw_counts(struct picture *picture, size_t row, const struct stream
 	svg_text(&picture->body, lost && !roomy ? "alarm" : "note", PLOT_RIGHT + GAP, y, text);
 	if (!lost || !roomy)
 		return;
-	enum loss_kind kind = counts->lost[LOSS_EVENTS] ? LOSS_EVENTS : LOSS_PACKETS;
+	const uint64_t *sums = counts->lost.counts;
+	enum loss_kind kind = sums[LOSS_EVENTS] ? LOSS_EVENTS : LOSS_PACKETS;
 	svg_text(&picture->body, "alarm", PLOT_RIGHT + GAP, y + LABEL_HEIGHT,
-		 arena_printf(arena, "lost %s %s", word_rounded(arena, (double)counts->lost[kind]),
-			      kind == LOSS_EVENTS ? "events" : "packets"));
+		 !sums[kind] ? "lost some events"
+			     : arena_printf(arena, "lost %s %s",
+					    word_rounded(arena, (double)sums[kind]),
+					    kind == LOSS_EVENTS ? "events" : "packets"));
 }
 
 static const char *row_title(struct picture *picture, size_t row)
@@ -436,6 +439,8 @@ static void draw_heading(struct picture *picture)
 			  arena_printf(arena, "The tracer lost %s%s%s; see lost.csv.", lost,
 				       stats->losses_cross_window ? " in or near this window" : "",
 				       picture->timed ? " (marked red)" : ""));
+	if (stats->hides_losses)
+		draw_line(picture, "note", "Losses are unknown: perf drops its records of them.");
 	if (stats->problem_count)
 		draw_line(picture, "bold alarm",
 			  arena_printf(arena, "%s met in reading; see problems.txt.",

@@ -1,7 +1,6 @@
 /* info/schema.sql: views for DuckDB. */
 #include <inttypes.h>
 
-#include "base/ascii.h"
 #include "base/interrupt.h"
 #include "format/line_formats.h"
 #include "report/csv_schema.h"
@@ -38,14 +37,6 @@ static void put_quoted(struct buffer *out, char quote, const char *text)
 	buffer_putc(out, quote);
 }
 
-static char *fold_case(struct arena *arena, const char *name)
-{
-	char *folded = arena_strdup(arena, name);
-	for (char *at = folded; *at; at++)
-		*at = ascii_to_lower(*at);
-	return folded;
-}
-
 /*
  * Turns @names into identifiers that DuckDB, which ignores ASCII case, can tell apart. Repeats are
  * numbered last, so that what is really called x_2 keeps its name.
@@ -56,15 +47,14 @@ static void make_identifiers(struct arena *arena, const char **names, size_t cou
 	AUTO_VECTOR(size_t) repeats = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		names[i] = *names[i] ? word_printable(arena, names[i]) : "_";
-		const char *folded = fold_case(arena, names[i]);
-		if (map_get(&taken, folded))
+		if (map_has_name(&taken, names[i]))
 			vector_push(&repeats, i);
 		else
-			free(map_claim_name(&taken, folded));
+			free(map_claim_name(&taken, names[i]));
 	}
 	vector_for_each(i, &repeats) {
-		AUTO_FREE char *unique = map_claim_name(&taken, fold_case(arena, names[*i]));
-		names[*i] = arena_printf(arena, "%s%s", names[*i], unique + strlen(names[*i]));
+		AUTO_FREE char *unique = map_claim_name(&taken, names[*i]);
+		names[*i] = arena_strdup(arena, unique);
 	}
 }
 

@@ -2,17 +2,14 @@
 
 #include "report/report.h"
 
-static void add_lost(struct stream_stats *counts, const struct loss *loss)
-{
-	uint64_t *sum = &counts->lost[loss->kind];
-	*sum += MIN(loss->count, UINT64_MAX - *sum);
-}
-
 static void add_stream(struct statistics *stats, size_t index)
 {
 	const struct selected_stream *selected = &stats->selection->streams[index];
 	struct stream_stats *own = &stats->by_stream[index], *total = &stats->total;
 	*own = (struct stream_stats){ selected->event_count, TIME_NONE, TIME_NONE };
+	own->counts_losses = stream_counts_losses(selected->stream_index);
+	total->counts_losses = own->counts_losses && (!index || total->counts_losses);
+	stats->hides_losses |= trace_hides_losses(selected->stream->trace);
 	if (!stats->traces.count || *vector_last(&stats->traces) != selected->stream->trace)
 		vector_push(&stats->traces, selected->stream->trace);
 	vector_push(&stats->streams.names.list,
@@ -52,8 +49,8 @@ struct error *statistics_init(struct statistics *stats, struct selection *select
 	for (size_t i = 0; !selection->stream_count && i < trace_set->traces.count; i++)
 		vector_push(&stats->traces, trace_set->traces.items[i]);
 	vector_for_each(loss, &stats->losses.list) {
-		add_lost(&stats->by_stream[loss->stream], loss);
-		add_lost(&stats->total, loss);
+		loss_totals_add(&stats->by_stream[loss->stream].lost, loss);
+		loss_totals_add(&stats->total.lost, loss);
 		stats->losses_cross_window |=
 			loss->from < selection->from || loss->until > selection->until;
 	}
@@ -103,7 +100,7 @@ const char *statistics_headline(struct statistics *stats)
 
 const char *statistics_lost(struct statistics *stats, const struct stream_stats *counts)
 {
-	return word_lost(&stats->arena, counts->lost[LOSS_EVENTS], counts->lost[LOSS_PACKETS]);
+	return word_lost(&stats->arena, &counts->lost);
 }
 
 uint64_t statistics_since_start(const struct statistics *stats, int64_t time)

@@ -9,7 +9,8 @@
 struct stream_stats {
 	uint64_t events;
 	int64_t first, last; /* the keys of events with a clock, or TIME_NONE */
-	uint64_t lost[LOSS_KIND_COUNT]; /* these stop at UINT64_MAX */
+	struct loss_totals lost;
+	bool counts_losses; /* so that no loss means none; of all streams, if each does */
 };
 
 struct ranking_entry {
@@ -33,6 +34,7 @@ struct statistics {
 	VECTOR(const struct trace *) traces; /* of the selected streams, or all if there are none */
 	struct losses losses;
 	bool losses_cross_window; /* some began before the selected times, or ended after them */
+	bool hides_losses; /* one of @traces does */
 	uint64_t problem_count;
 };
 

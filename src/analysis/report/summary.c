@@ -14,30 +14,33 @@
 #define FACT_WIDTH 72
 
 /* Why no loss is known. */
-static const char *word_no_losses(const struct selection *selection)
+static const char *word_no_losses(const struct statistics *stats)
 {
-	bool has_packets = false;
-	for (size_t i = 0; i < selection->stream_count; i++) {
-		const struct packet_list *list = &selection->streams[i].stream_index->list;
-		if (!list->packet_count)
-			continue;
-		struct packet first = packet_list_get(list, 0);
-		if (first.discarded_bits | first.sequence_bits)
-			return "The tracer reports no losses.";
-		has_packets = true;
+	if (stats->hides_losses)
+		return "Losses are unknown: perf's converter drops its records of them.";
+	bool counted = false, uncounted = false;
+	for (size_t i = 0; i < stats->selection->stream_count; i++) {
+		bool counts = stats->by_stream[i].counts_losses;
+		counted |= counts;
+		uncounted |=
+			!counts && stats->selection->streams[i].stream_index->list.packet_count;
 	}
-	return has_packets ? "The tracer does not count its losses."
-			   : "There is no packet yet, so losses are not known.";
+	if (uncounted)
+		return counted ? "Some streams do not count their losses; the others report none."
+			       : "The tracer does not count its losses.";
+	return counted ? "The tracer reports no losses."
+		       : "There is no packet yet, so losses are not known.";
 }
 
 static void put_warnings(struct buffer *out, struct statistics *stats)
 {
 	const char *lost = statistics_lost(stats, &stats->total);
 	if (lost)
-		buffer_printf(out, "WARNING: the tracer lost %s%s; see lost.csv\n", lost,
-			      stats->losses_cross_window ? " in or near this window" : "");
+		buffer_printf(out, "WARNING: the tracer lost %s%s; see lost.csv%s\n", lost,
+			      stats->losses_cross_window ? " in or near this window" : "",
+			      stats->hides_losses ? ". perf's losses are unknown" : "");
 	else
-		buffer_printf(out, "%s\n", word_no_losses(stats->selection));
+		buffer_printf(out, "%s\n", word_no_losses(stats));
 	if (stats->problem_count)
 		buffer_printf(out, "WARNING: %s met in reading; see problems.txt\n",
 			      word_count_of(&stats->arena, stats->problem_count, "problem"));

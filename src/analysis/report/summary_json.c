@@ -12,13 +12,24 @@ static void put_time(struct json_writer *json, const char *key, int64_t time)
 		json_put_integer(json, key, time);
 }
 
-static void put_counts(struct json_writer *json, const struct stream_stats *counts)
+static void put_lost(struct json_writer *json, const char *key, uint64_t count, bool is_known)
+{
+	if (is_known)
+		json_put_integer(json, key, count);
+	else
+		json_put_raw(json, key, "null");
+}
+
+static void put_counts(struct json_writer *json, const struct stream_stats *counts,
+		       bool hides_losses)
 {
 	json_put_integer(json, "events", counts->events);
 	put_time(json, "first_ns", counts->first);
 	put_time(json, "last_ns", counts->last);
-	json_put_integer(json, "lost_events", counts->lost[LOSS_EVENTS]);
-	json_put_integer(json, "lost_packets", counts->lost[LOSS_PACKETS]);
+	put_lost(json, "lost_events", counts->lost.counts[LOSS_EVENTS],
+		 !hides_losses && !counts->lost.has_unknown_size);
+	put_lost(json, "lost_packets", counts->lost.counts[LOSS_PACKETS], !hides_losses);
+	json_put_raw(json, "counts_losses", counts->counts_losses ? "true" : "false");
 }
 
 static void put_stream(struct json_writer *json, const struct stream *stream,
@@ -27,7 +38,7 @@ static void put_stream(struct json_writer *json, const struct stream *stream,
 	json_open(json, NULL, '{', JSON_ONE_LINE);
 	json_put_string(json, "name", stream->name);
 	json_put_string_or_null(json, "trace", trace_label(stream->trace));
-	put_counts(json, counts);
+	put_counts(json, counts, false);
 	json_close(json);
 }
 
@@ -54,7 +65,7 @@ struct error *report_summary_json(struct selection *selection, struct buffer *ou
 	AUTO(statistics) stats;
 	TRY(statistics_init(&stats, selection));
 	struct json_writer json = json_begin_report(out);
-	put_counts(&json, &stats.total);
+	put_counts(&json, &stats.total, stats.hides_losses);
 	put_time(&json, "origin_ns", selection->trace_index->origin);
 	json_put_integer(&json, "problems", stats.problem_count);
 

@@ -189,11 +189,15 @@ const char *word_fitted_among(struct arena *arena, const char *text, size_t widt
 	return arena_strdup(arena, out.data);
 }
 
-const char *word_lost(struct arena *arena, uint64_t events, uint64_t packets)
+const char *word_lost(struct arena *arena, const struct loss_totals *totals)
 {
-	if (!events && !packets)
-		return NULL;
-	return arena_printf(arena, "%s%s%s", events ? word_count_of(arena, events, "event") : "",
-			    events && packets ? " and " : "",
-			    packets ? word_count_of(arena, packets, "packet") : "");
+	uint64_t count = totals->counts[LOSS_EVENTS], packets = totals->counts[LOSS_PACKETS];
+	const char *events = count ? word_count_of(arena, count, "event") : NULL;
+	if (totals->has_unknown_size)
+		events = events ? arena_printf(arena, "at least %s", events)
+				: "an unknown number of events";
+	if (!packets)
+		return events;
+	return arena_printf(arena, "%s%s%s", events ? events : "", events ? " and " : "",
+			    word_count_of(arena, packets, "packet"));
 }

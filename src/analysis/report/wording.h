@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/vector.h"
+#include "select/losses.h"
 
 /* "967,700" */
 const char *word_count(struct arena *arena, uint64_t count);
@@ -12,7 +13,7 @@ const char *word_count(struct arena *arena, uint64_t count);
 const char *word_count_of(struct arena *arena, uint64_t count, const char *noun);
 
 /* "5 events and 1 packet", without what is 0; NULL if both are. */
-const char *word_lost(struct arena *arena, uint64_t events, uint64_t packets);
+const char *word_lost(struct arena *arena, const struct loss_totals *totals);
 
 /* "0.25", "967k", "1.5G": three digits at most. */
 const char *word_rounded(struct arena *arena, double value);

@@ -59,8 +59,8 @@ static void add_class(struct span_columns *columns, struct catalog *catalog, str
 	struct table_reader *reader = table_reader_create(catalog, class);
 	for (size_t i = pair_first_column(own, side); i < own->count; i++) {
 		struct row_column column = table_reader_columns(reader)[i];
-		bool is_taken =
-			own->items[i].section == SECTION_PAYLOAD && map_get(taken, column.name);
+		bool is_taken = own->items[i].section == SECTION_PAYLOAD &&
+				map_has_name(taken, column.name);
 		AUTO_FREE char *name = xasprintf("%s%s",
 						 side == SIDE_END ? "end_"
 						 : is_taken	  ? "payload_"

@@ -94,9 +94,6 @@ static void add_ends(struct gaps *gaps, const struct selection *selection,
 				: is_lttng && extent->begin > extent->first_key)
 		add_gap(gaps, extents, stream, INT64_MIN,
 			first.begin == TIME_NONE ? first.min_key : first.begin, true);
-	if (first.discarded_bits && first.discarded)
-		add_gap(gaps, extents, stream, INT64_MIN,
-			first.end == TIME_NONE ? first.min_key : first.end, false);
 	/* These tracers end all streams of a session together, once it has stopped. */
 	bool ends_with_trace = is_lttng || (first.sequence_bits && extent->cpu != ID_NONE);
 	if (ends_with_trace && extent->end < extent->last_key &&

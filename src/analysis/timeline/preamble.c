@@ -132,7 +132,7 @@ static uint64_t add_track(struct preamble *preamble, const struct gap *gap, size
 static void put_mark(struct preamble *preamble, const struct mark *mark, uint64_t track)
 {
 	AUTO_BUFFER name = { 0 };
-	if (mark->loss)
+	if (mark->loss && mark->loss->count)
 		buffer_printf(&name, "lost %" PRIu64 " %s%s", mark->loss->count,
 			      mark->loss->kind == LOSS_EVENTS ? "event" : "packet",
 			      mark->loss->count == 1 ? "" : "s");

@@ -8,7 +8,7 @@
  * Raise this when any byte of any line changes: stored lengths are then wrong. The hash is of the
  * lines that tests/unit/test_format_version.c prints, and that test gives the new one.
  */
-#define FORMAT_VERSION 2
+#define FORMAT_VERSION 3
 #define FORMAT_LINES_HASH 0x3fd36bb89f39299bu
 
 enum layout {

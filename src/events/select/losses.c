@@ -25,10 +25,11 @@ static void add_loss(struct losses *losses, const struct selection *selection, s
 {
 	const struct stream_index *stream_index = selection->streams[loss.stream].stream_index;
 	struct packet_reader reader = { stream_index->list.encoded };
-	loss.begin = packet_reader_get(&reader, loss.packet - 1)->end;
+	loss.begin = loss.packet ? packet_reader_get(&reader, loss.packet - 1)->end : TIME_NONE;
 	const struct packet *packet = packet_reader_get(&reader, loss.packet);
 	loss.end = loss.kind == LOSS_EVENTS ? packet->end : packet->begin;
-	int64_t begin = time_or_min_key(loss.begin, stream_index, loss.packet - 1);
+	int64_t begin = loss.packet ? time_or_min_key(loss.begin, stream_index, loss.packet - 1)
+				    : INT64_MIN;
 	int64_t end =
 		time_or_min_key(loss.end, stream_index, loss.packet + (loss.kind == LOSS_EVENTS));
 	loss.from = MIN(begin, end);
@@ -41,17 +42,19 @@ static void find_in_stream(struct losses *losses, const struct selection *select
 {
 	const struct packet_list *list = &selection->streams[stream].stream_index->list;
 	struct packet_reader reader = { list->encoded };
+	/* A first packet's counter may include losses from before the trace, such as a chunk's. */
+	if (list->packet_count && packet_reader_get(&reader, 0)->discarded)
+		add_loss(losses, selection, (struct loss){ stream, 0, LOSS_EVENTS });
 	for (uint32_t i = 1; i < list->packet_count; i++) {
 		const struct packet before = *packet_reader_get(&reader, i - 1);
 		const struct packet *packet = packet_reader_get(&reader, i);
-		uint64_t packets, events;
-		/* After a restart this is a first packet again, and those report nothing. */
-		if (!counter_step(before.sequence, packet->sequence,
-				  MIN(before.sequence_bits, packet->sequence_bits), &packets))
-			continue;
-		counter_step(before.discarded, packet->discarded,
-			     MIN(before.discarded_bits, packet->discarded_bits), &events);
-		if (events)
+		uint64_t packets, events = 0;
+		bool goes_on =
+			counter_step(before.sequence, packet->sequence,
+				     MIN(before.sequence_bits, packet->sequence_bits), &packets) &&
+			counter_step(before.discarded, packet->discarded,
+				     MIN(before.discarded_bits, packet->discarded_bits), &events);
+		if (goes_on ? events : before.discarded | packet->discarded)
 			add_loss(losses, selection,
 				 (struct loss){ stream, i, LOSS_EVENTS, events });
 		if (packets > 1)
@@ -81,4 +84,24 @@ struct error *losses_find(struct selection *selection, struct losses *ret)
 	selection->lossless = !ret->list.count;
 	vector_sort(&ret->list, compare_losses);
 	return NULL;
+}
+
+void loss_totals_add(struct loss_totals *totals, const struct loss *loss)
+{
+	uint64_t *sum = &totals->counts[loss->kind];
+	*sum += MIN(loss->count, UINT64_MAX - *sum);
+	totals->has_unknown_size |= !loss->count;
+}
+
+bool trace_hides_losses(const struct trace *trace)
+{
+	return trace_class_is_from_perf(trace->schema->class);
+}
+
+bool stream_counts_losses(const struct stream_index *stream_index)
+{
+	if (!stream_index->list.packet_count || trace_hides_losses(stream_index->stream->trace))
+		return false;
+	struct packet first = packet_list_get(&stream_index->list, 0);
+	return first.discarded_bits | first.sequence_bits;
 }

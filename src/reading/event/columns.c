@@ -32,16 +32,23 @@ struct keys keys_of(struct arena *arena, const struct field_class *const *struct
 {
 	struct keys keys = { 0 };
 	AUTO_MAP taken = { 0 };
+	AUTO_VECTOR(size_t) repeats = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		for (size_t j = 0; structures[i] && j < structures[i]->member_count; j++) {
 			const struct member *member = &structures[i]->members[j];
-			if (field_is_shown(member->class))
-				vector_push(&keys.list,
-					    (struct key){ member->class,
-							  claim(arena, &taken, member->name) });
+			if (!field_is_shown(member->class))
+				continue;
+			struct key key = { member->class, member->name };
+			if (map_has_name(&taken, key.name))
+				vector_push(&repeats, keys.list.count);
+			else
+				key.name = claim(arena, &taken, key.name);
+			vector_push(&keys.list, key);
 		}
 	}
-	/* Last, so that a field really called x_label keeps its name. */
+	/* These come last, so that fields really called x_2 and x_label keep their names. */
+	vector_for_each(i, &repeats)
+		keys.list.items[*i].name = claim(arena, &taken, keys.list.items[*i].name);
 	vector_for_each(key, &keys.list) {
 		const char *name = label_name(arena, key);
 		key->label_name = name ? claim(arena, &taken, name) : NULL;
@@ -146,7 +153,7 @@ struct uniter {
 static void add_column(struct uniter *uniter, const struct cell *cell)
 {
 	static const char *const prefixes[SECTION_COUNT] = { "pkt_", "ctx_", "payload_" };
-	bool bare = cell->section == SECTION_PAYLOAD && !map_get(&uniter->names, cell->path);
+	bool bare = cell->section == SECTION_PAYLOAD && !map_has_name(&uniter->names, cell->path);
 	AUTO_FREE char *name = xasprintf("%s%s", bare ? "" : prefixes[cell->section], cell->path);
 	vector_push(&uniter->columns, (struct column){ claim(uniter->arena, &uniter->names, name),
 						       cell_type(cell), cell->section });
@@ -163,7 +170,7 @@ static void unite_section(struct uniter *uniter, enum section section, struct ce
 			struct cell *cell = &classes[i]->items[j];
 			if (cell->section != section)
 				continue;
-			AUTO_FREE char *path = map_claim_name(&own_paths, cell->path);
+			AUTO_FREE char *path = map_claim_path(&own_paths, cell->path);
 			void **slot = map_slot(&by_path, path, strlen(path));
 			if (!*slot) {
 				add_column(uniter, cell);

@@ -193,6 +193,11 @@ bool trace_class_is_from_lttng(const struct trace_class *trace)
 	return tracer && skip_prefix(tracer, "lttng");
 }
 
+bool trace_class_is_from_perf(const struct trace_class *trace)
+{
+	return streq_or_null(trace_class_environment_text(trace, "tracer_name"), "perf");
+}
+
 static bool offset_fits(const struct clock_class *clock, wide_int seconds, wide_int cycles)
 {
 	seconds += cycles / (wide_int)clock->frequency;

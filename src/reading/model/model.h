@@ -185,6 +185,7 @@ const struct environment_entry *trace_class_environment(const struct trace_class
 							const char *name);
 const char *trace_class_environment_text(const struct trace_class *trace, const char *name);
 bool trace_class_is_from_lttng(const struct trace_class *trace);
+bool trace_class_is_from_perf(const struct trace_class *trace);
 
 /* Before CTF 2, a packet's clock goes on from the packet before it instead of from 0. */
 static inline bool trace_class_carries_clock(const struct trace_class *trace)

@@ -210,7 +210,7 @@ static void name_trace(struct trace_set *trace_set, struct trace *trace, struct 
 	put_path(&name, &path);
 	if (!name.length && trace_set->traces.count > 1)
 		buffer_puts(&name, "trace");
-	AUTO_FREE char *unique = map_claim_name(taken, buffer_string(&name));
+	AUTO_FREE char *unique = map_claim_path(taken, buffer_string(&name));
 	trace->name = arena_strdup(&trace_set->arena, unique);
 }
 
@@ -339,7 +339,7 @@ static void name_streams(struct trace_set *trace_set)
 		stream->is_rotated = is_rotated(stream, &stems);
 		name_escape(&name, base,
 			    stream->is_rotated ? file_stem_length(base) : strlen(base));
-		AUTO_FREE char *unique = map_claim_name(&taken, buffer_string(&name));
+		AUTO_FREE char *unique = map_claim_path(&taken, buffer_string(&name));
 		stream->name = arena_strdup(&trace_set->arena, unique);
 		map_put(&trace_set->streams_by_name, stream->name, stream);
 	}

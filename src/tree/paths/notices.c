@@ -106,16 +106,14 @@ void notices_add_losses(struct notices *notices, const struct selection *selecti
 		if (MAX(loss->from, from) > MIN(loss->until, until) ||
 		    !map_add(&notices->seen, key, sizeof(key)))
 			continue;
-		uint64_t *sum = &notices->lost[loss->kind];
-		*sum += MIN(loss->count, UINT64_MAX - *sum);
+		loss_totals_add(&notices->lost, loss);
 		notices->lost_nearby |= loss->from < from || loss->until > until;
 	}
 }
 
 const char *notices_loss_line(struct notices *notices)
 {
-	const char *lost =
-		word_lost(&notices->arena, notices->lost[LOSS_EVENTS], notices->lost[LOSS_PACKETS]);
+	const char *lost = word_lost(&notices->arena, &notices->lost);
 	return lost ? arena_printf(
 			      &notices->arena,
 			      "the tracer lost %s %s this part of the trace; see info/lost.csv",

@@ -13,7 +13,7 @@ struct node;
 struct notices {
 	struct arena arena;
 	VECTOR(const char *) mistakes;
-	uint64_t lost[LOSS_KIND_COUNT];
+	struct loss_totals lost;
 	bool lost_nearby; /* some of those may lie just outside what was read */
 	struct map seen; /* so that files that overlap add nothing twice */
 };
