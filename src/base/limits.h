@@ -100,4 +100,7 @@
 #define LIMIT_STACKS (1u << 21)
 #define LIMIT_STACKS_BYTES (512u << 20)
 
+/* The streams that share one file. Finding the packets of each reads the heads of all. */
+#define LIMIT_FILE_STREAMS 256
+
 #endif

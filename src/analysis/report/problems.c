@@ -9,8 +9,13 @@ struct error *report_damage(struct selection *selection, struct problems *ret)
 	problems_merge(ret, &trace_index->trace_set->problems);
 	bool all_streams = selection->stream_count == trace_index->trace_set->streams.count;
 	vector_for_each(file, &trace_index->trace_set->files) {
-		if (all_streams || (*file)->stream == selection->streams->stream)
-			problems_merge(ret, &trace_index->packets_by_file[(*file)->index].problems);
+		if (!all_streams && (*file)->stream != selection->streams->stream)
+			continue;
+		problems_merge(ret, &trace_index->packets_by_file[(*file)->index].problems);
+		/* Damage between the packets of a shared file is noted once, with the whole. */
+		if (!all_streams && (*file)->whole)
+			problems_merge(
+				ret, &trace_index->packets_by_file[(*file)->whole->index].problems);
 	}
 	AUTO(unit_list) units;
 	TRY(selection_count_units(selection, &units));

@@ -91,7 +91,8 @@ struct error *ctf2_file_create(const struct selection *selection, struct data_fi
 	struct error *err = NULL;
 	bool rewrites =
 		form == PACKETS_FOR_CTF2 && rewrite_may_be_needed(original->chunk->trace->schema);
-	if (!selection->trace_index->trace_set->growing && !rewrites)
+	if (!selection->trace_index->trace_set->growing && !rewrites &&
+	    original->claims.list.count == 1)
 		vector_push(&file->parts,
 			    (struct part){ original->file.state.size, 0, NOT_REWRITTEN });
 	else

@@ -49,7 +49,6 @@ void file_packets_unpack(const struct file_packets *file_packets, struct data_fi
 			continue;
 		struct packet packet = { &data_file->file };
 		packet.class = trace_class_stream(trace, packet_code_get(&code, &packet));
-		packet.gap_before = packet.offset != before.offset + before.size;
 		before.gap_after |= packet.gap_before;
 		if (i > first)
 			encoded_packets_add(out, &before);
@@ -59,38 +58,53 @@ void file_packets_unpack(const struct file_packets *file_packets, struct data_fi
 		return;
 	if (file_packets->stretches.list.count)
 		before.stretches = &file_packets->stretches;
-	before.gap_after |= before.offset + before.size != file_packets->next_offset;
+	before.gap_after |= file_packets->ends_in_gap;
 	encoded_packets_add(out, &before);
 }
 
-static void check_stream(struct file_packets *file_packets, const struct data_file *data_file,
+/* Whether the packet is for @data_file, and not for another part of the same file. */
+static bool check_stream(struct file_packets *file_packets, const struct data_file *data_file,
 			 const struct packet *packet, const struct head *head)
 {
-	uint64_t id = head->stream_id;
-	if (id == UINT64_MAX && head_is_whole_content(head))
-		id = data_file->id;
-	if (data_file->class && (packet->class != data_file->class || id != data_file->id))
+	const struct claims *claims = &data_file->claims;
+	size_t claim = claims_index(claims, head);
+	if (claim < claims->list.count)
+		return claim == data_file->claim;
+	if (data_file->class && !data_file->whole && head_makes_claim(head))
 		problems_add(&file_packets->problems, data_file->file.name, packet->offset,
 			     "read it with the rest of its file",
 			     "a packet says it is of another stream: class %" PRIu64
 			     ", id %" PRIu64,
-			     packet->class->id, id);
+			     packet->class->id, head->stream_id);
+	return !data_file->whole;
 }
 
 static struct error *find_packets(struct file_packets *file_packets, struct data_file *data_file,
 				  bool growing)
 {
 	AUTO(framer) framer;
-	identify_start_framer(&framer, data_file, growing, &file_packets->problems);
+	identify_start_framer(&framer, data_file, growing,
+			      data_file->whole ? NULL : &file_packets->problems);
 	framer.offset = file_packets->next_offset;
 	framer.last_size = file_packets->last_size;
 	framer.clock = file_packets->clock;
 	struct packet before = { &data_file->file };
 	packet_code_get(&file_packets->last, &before);
-	for (struct packet packet; framer_next(&framer, &packet); before = packet) {
+	uint64_t end = framer.offset;
+	for (struct packet packet; framer_next(&framer, &packet);) {
+		packet.gap_before = file_packets->ends_in_gap || packet.offset != end;
+		end = packet.offset + packet.size;
+		if (!check_stream(file_packets, data_file, &packet, &framer.head)) {
+			/* Damage to another stream's packet may have swallowed one of this. */
+			file_packets->ends_in_gap = packet.gap_before || packet.gap_after;
+			TRY(interrupt_check());
+			continue;
+		}
 		bool repeats;
 		TRY(packet_repeats(&before, &packet, &repeats));
-		if (repeats && !head_is_whole_content(&framer.head)) {
+		before = packet;
+		file_packets->ends_in_gap = repeats && !head_is_whole_content(&framer.head);
+		if (file_packets->ends_in_gap) {
 			problems_add(&file_packets->problems, data_file->file.name, packet.offset,
 				     "read it once", "a packet has the bytes of the one before");
 			continue;
@@ -99,24 +113,36 @@ static struct error *find_packets(struct file_packets *file_packets, struct data
 			TRY(resync_packet(framer.schema, &packet, &file_packets->stretches,
 					  &file_packets->problems));
 		framer_read_times(&framer, &packet);
-		check_stream(file_packets, data_file, &packet, &framer.head);
 		put_packet(file_packets, packet);
 		if (++file_packets->packet_count % 64 == 0)
 			TRY(interrupt_check());
 		file_packets->provisional |= !framer.head.total_bits || framer.walker.damaged;
 	}
+	file_packets->ends_in_gap |= end != framer.offset;
 	file_packets->next_offset = framer.offset;
 	file_packets->last_size = framer.last_size;
 	file_packets->clock = framer.clock;
 	return framer_finish(&framer);
 }
 
+/* Of what decides which packets of the file are its own. */
+static uint64_t claims_key(const struct data_file *data_file)
+{
+	uint64_t key = data_file->claim;
+	vector_for_each(claim, &data_file->claims.list)
+		key = hash_u64(hash_u64(key, claim->class_id), claim->id);
+	return key;
+}
+
 /* It has nothing that a copy of the file would lack. */
 static uint64_t packets_key(const struct data_file *data_file, bool growing)
 {
 	const struct file *file = &data_file->file;
-	const uint64_t parts[] = { growing, data_file->chunk->trace->schema->hash,
-				   signature_hash(&data_file->chunk->signature), file->state.size,
+	const uint64_t parts[] = { growing,
+				   claims_key(data_file),
+				   data_file->chunk->trace->schema->hash,
+				   signature_hash(&data_file->chunk->signature),
+				   file->state.size,
 				   file->fingerprint };
 	return hash_string(hash_bytes(0, parts, sizeof(parts)), file->name);
 }
@@ -148,6 +174,7 @@ static void save(struct file_packets *file_packets, struct file_digest *digest, 
 	varint_put(&record, file_packets->last_size);
 	varint_put(&record, file_packets->clock);
 	varint_put(&record, file_packets->provisional);
+	varint_put(&record, file_packets->ends_in_gap);
 	for (size_t i = 0; i < PACKET_CODE_WORDS; i++)
 		varint_put(&record, file_packets->last.words[i]);
 	varint_put_bytes(&record, file_packets->packets.data, file_packets->packets.length);
@@ -198,6 +225,7 @@ static void decode(struct file_packets *file_packets, struct varint_reader in)
 	file_packets->last_size = varint_get(&in);
 	file_packets->clock = varint_get(&in);
 	file_packets->provisional = varint_get(&in);
+	file_packets->ends_in_gap = varint_get(&in);
 	for (size_t i = 0; i < PACKET_CODE_WORDS; i++)
 		file_packets->last.words[i] = varint_get(&in);
 	struct varint_reader packets = varint_get_bytes(&in);
@@ -242,6 +270,7 @@ static bool go_on_from(struct file_packets *file_packets, struct data_file *data
 	const struct schema *schema = data_file->chunk->trace->schema;
 	const struct schema *earlier_schema = earlier_file->chunk->trace->schema;
 	if (schema->lineage != earlier_schema->lineage ||
+	    (earlier_file->class && claims_key(data_file) != claims_key(earlier_file)) ||
 	    !signature_matches(&data_file->chunk->signature, &earlier_file->chunk->signature) ||
 	    !data_file->extends_earlier)
 		return false;

@@ -23,6 +23,7 @@ struct file_packets {
 	uint64_t next_offset, last_size, clock;
 	/* Some packet may read differently once the file or its metadata has grown. */
 	bool provisional;
+	bool ends_in_gap; /* damage after its last packet may have cost events */
 	enum file_change change;
 	/* What the store has of the file's digest. */
 	uint64_t saved_pages;

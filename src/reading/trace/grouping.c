@@ -255,8 +255,8 @@ static void add_streams(struct trace_set *trace_set, const struct trace *trace)
 {
 	AUTO_VECTOR(struct data_file *) files = { 0 };
 	vector_for_each(chunk, &trace->chunks) {
-		for (size_t i = 0; i < (*chunk)->file_count; i++) {
-			struct data_file *data_file = &(*chunk)->files[i];
+		for (size_t i = 0; i < chunk_data_count(*chunk); i++) {
+			struct data_file *data_file = chunk_data(*chunk, i);
 			if (!data_file->class)
 				continue;
 			data_file->can_join = can_join(data_file);

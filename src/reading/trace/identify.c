@@ -1,31 +1,26 @@
 #include "trace/identify.h"
 
-/* Which stream a packet says it is of. */
-struct claim {
-	const struct stream_class *class;
-	bool has_id;
-	uint64_t id;
-};
+#include <inttypes.h>
 
-/* One damaged header must not hand a whole file to another stream, so the next two outvote it. */
-static void identify(struct data_file *data_file, struct framer *framer)
+static void take_claim(struct data_file *data_file, size_t index)
 {
-	struct claim claims[3];
-	size_t count = 0;
-	for (struct packet packet; count < ARRAY_SIZE(claims) && framer_next(framer, &packet);) {
-		if (!count)
-			data_file->begin = packet.begin;
-		claims[count++] = (struct claim){ packet.class, framer->head.has_stream_id,
-						  framer->head.stream_id };
-	}
-	if (!count)
-		return;
-	bool outvoted = count == ARRAY_SIZE(claims) && claims[1].class == claims[2].class &&
-			claims[1].id == claims[2].id;
-	const struct claim *claim = &claims[outvoted];
-	data_file->class = claim->class;
+	const struct claim *claim = &data_file->claims.list.items[index];
+	data_file->claim = index;
+	data_file->class =
+		trace_class_stream(data_file->chunk->trace->schema->class, claim->class_id);
 	data_file->has_id = claim->has_id;
 	data_file->id = claim->id;
+	data_file->begin = claim->begin;
+}
+
+static void set_claims(struct trace_set *trace_set, struct data_file *data_file,
+		       const struct claims *claims)
+{
+	if (!claims->list.count)
+		return;
+	data_file->claims.list.items = vector_to_arena(&claims->list, &trace_set->arena);
+	data_file->claims.list.count = claims->list.count;
+	take_claim(data_file, 0);
 }
 
 void identify_start_framer(struct framer *framer, struct data_file *data_file, bool growing,
@@ -35,9 +30,9 @@ void identify_start_framer(struct framer *framer, struct data_file *data_file, b
 	framer->signature = data_file->chunk->signature;
 }
 
-static void finish(struct trace_set *trace_set, struct data_file *data_file, struct framer *framer)
+/* Unless @err is NULL. */
+static void ignore_file(struct trace_set *trace_set, struct data_file *data_file, struct error *err)
 {
-	struct error *err = framer_finish(framer);
 	if (!err)
 		return;
 	problems_add(&trace_set->problems, data_file->file.name, 0, "ignored the file", "%s",
@@ -48,7 +43,8 @@ static void finish(struct trace_set *trace_set, struct data_file *data_file, str
 }
 
 /* Returns whether its packets would say what they said in @earlier, which may be NULL. */
-static bool identify_as_before(struct data_file *data_file, const struct trace_set *earlier)
+static bool identify_as_before(struct trace_set *trace_set, struct data_file *data_file,
+			       const struct trace_set *earlier)
 {
 	if (!data_file->is_unchanged)
 		return false;
@@ -59,10 +55,7 @@ static bool identify_as_before(struct data_file *data_file, const struct trace_s
 	    schema->class->streams.count != earlier_schema->class->streams.count ||
 	    !signature_matches(&data_file->chunk->signature, &before->chunk->signature))
 		return false;
-	data_file->class = trace_class_stream(schema->class, before->class->id);
-	data_file->has_id = before->has_id;
-	data_file->id = before->id;
-	data_file->begin = before->begin;
+	set_claims(trace_set, data_file, &before->claims);
 	return true;
 }
 
@@ -75,11 +68,13 @@ static bool identify_all(struct trace_set *trace_set, struct chunk *chunk,
 		struct data_file *data_file = &chunk->files[i];
 		if (data_file->unreadable)
 			continue;
-		if (!identify_as_before(data_file, earlier)) {
+		if (!identify_as_before(trace_set, data_file, earlier)) {
 			AUTO(framer) framer;
 			identify_start_framer(&framer, data_file, trace_set->growing, NULL);
-			identify(data_file, &framer);
-			finish(trace_set, data_file, &framer);
+			AUTO(claims) claims = { 0 };
+			claims_find(&claims, &framer, chunk->file_count);
+			set_claims(trace_set, data_file, &claims);
+			ignore_file(trace_set, data_file, framer_finish(&framer));
 		}
 		any |= data_file->class != NULL;
 	}
@@ -111,7 +106,7 @@ static bool adopt_signature(struct trace_set *trace_set, struct chunk *chunk)
 		AUTO(framer) framer;
 		identify_start_framer(&framer, data_file, trace_set->growing, NULL);
 		bool fits = framer_try_own_signature(&framer);
-		finish(trace_set, data_file, &framer);
+		ignore_file(trace_set, data_file, framer_finish(&framer));
 		if (!fits || data_file->unreadable)
 			continue;
 		if (!first_fitting) {
@@ -128,10 +123,67 @@ static bool adopt_signature(struct trace_set *trace_set, struct chunk *chunk)
 	return true;
 }
 
+/* FILE.ID, or FILE.CLASS.ID where the class differs from that of the file's first stream. */
+static const char *name_part(struct arena *arena, const struct data_file *part)
+{
+	AUTO_BUFFER name = { 0 };
+	buffer_puts(&name, data_file_base_name(part->whole));
+	if (part->class != part->whole->class)
+		buffer_printf(&name, ".%" PRIu64, part->class->id);
+	if (part->has_id)
+		buffer_printf(&name, ".%" PRIu64, part->id);
+	while (chunk_find_data(part->chunk, buffer_string(&name)))
+		buffer_putc(&name, '+');
+	return arena_strdup(arena, buffer_string(&name));
+}
+
+static void link_to_earlier(struct data_file *part, const struct trace_set *earlier)
+{
+	const struct data_file *whole = data_file_in(earlier, part->whole);
+	if (!whole)
+		return;
+	vector_for_each(other, &whole->chunk->parts) {
+		if ((*other)->whole != whole || (*other)->class->id != part->class->id ||
+		    (*other)->id != part->id)
+			continue;
+		part->earlier = (uint32_t)(*other)->index + 1;
+		part->extends_earlier =
+			part->whole->extends_earlier && file_extends(&part->file, &(*other)->file);
+	}
+}
+
+static void add_part(struct trace_set *trace_set, struct chunk *chunk, struct data_file *whole,
+		     size_t claim, const struct trace_set *earlier)
+{
+	struct data_file *part = ARENA_NEW(&trace_set->arena, struct data_file, 1);
+	*part = (struct data_file){ .chunk = chunk,
+				    .index = trace_set->files.count,
+				    .same_since = whole->same_since,
+				    .whole = whole,
+				    .claims = whole->claims };
+	const struct file *file = &whole->file;
+	struct error *err = file_init(&part->file, file->root, file->name, &file->state);
+	if (err) {
+		file_deinit(&part->file);
+		ignore_file(trace_set, whole, err);
+		return;
+	}
+	take_claim(part, claim);
+	part->part_name = name_part(&trace_set->arena, part);
+	link_to_earlier(part, earlier);
+	vector_push(&trace_set->files, part);
+	vector_push(&chunk->parts, part);
+}
+
 void identify_chunk(struct trace_set *trace_set, struct chunk *chunk,
 		    const struct trace_set *earlier)
 {
 	chunk->signature = signature_declared(chunk->trace->schema);
 	if (!identify_all(trace_set, chunk, earlier) && adopt_signature(trace_set, chunk))
 		identify_all(trace_set, chunk, earlier);
+	for (struct data_file *file = chunk->files; file < chunk->files + chunk->file_count;
+	     file++) {
+		for (size_t i = 1; file->class && i < file->claims.list.count; i++)
+			add_part(trace_set, chunk, file, i, earlier);
+	}
 }

@@ -32,6 +32,8 @@ static struct data_file *find_earlier(struct earlier_files *earlier, struct file
 		return NULL;
 	struct data_file *const *files = earlier->trace_set->files.items;
 	size_t count = earlier->trace_set->files.count, index = earlier->next;
+	while (count && files[count - 1]->whole)
+		count--;
 	if (index == count || !file_id_equal(files[index]->file.state.id, id)) {
 		struct id_map *map = &earlier->by_id;
 		for (size_t i = map->count ? count : 0; i < count; i++)

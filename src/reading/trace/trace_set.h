@@ -6,8 +6,8 @@
 #define CTFFS_TRACE_TRACE_SET_H
 
 #include "event/catalog.h"
+#include "trace/claims.h"
 #include "trace/metadata_file.h"
-#include "trace/packet.h"
 
 /* A directory with a metadata file. A rotated trace has several. */
 struct chunk {
@@ -19,11 +19,16 @@ struct chunk {
 	struct signature signature; /* of its packets: as declared, unless none has that */
 	struct data_file *files;
 	size_t file_count;
+	VECTOR(struct data_file *) parts; /* see data_file.whole */
 	size_t found_index; /* among the traces of the search that it comes from */
 	uint64_t permissions; /* a hash that differs if its directories' or its metadata's do */
 };
 
-/* A file of a chunk. */
+/*
+ * A file of a chunk, as far as it is of one stream. If its packets are of several, it stands for
+ * the first, and for packets that claim none of them. Each other stream has a part: one more of
+ * these, on the same bytes.
+ */
 struct data_file {
 	struct file file;
 	const struct chunk *chunk;
@@ -36,7 +41,12 @@ struct data_file {
 	/* NULL if the file has no packet; it then belongs to no stream. */
 	struct stream *stream;
 
-	/* From its first packets. */
+	const struct data_file *whole; /* NULL unless this is a part */
+	const char *part_name; /* its name within its chunk, then */
+	struct claims claims; /* of the whole file; in the arena */
+	size_t claim; /* its own among them */
+
+	/* From its claim. */
 	const struct stream_class *class;
 	bool has_id;
 	uint64_t id;
@@ -84,7 +94,7 @@ struct trace_set {
 	uint64_t generation; /* from 1, and one more than that of the trace set before */
 	VECTOR(struct chunk *) chunks; /* by directory */
 	VECTOR(struct trace *) traces;
-	VECTOR(struct data_file *) files;
+	VECTOR(struct data_file *) files; /* parts come last */
 	VECTOR(struct stream *) streams;
 	struct map streams_by_name;
 	struct catalog *catalog;
@@ -99,6 +109,21 @@ void trace_set_close(struct trace_set *trace_set);
 
 /* Notes that the directory of the metadata file @name is not read, because of @err. */
 void trace_set_leave_out(struct trace_set *trace_set, const char *name, const struct error *err);
+
+/* Its files, and then their parts. */
+static inline size_t chunk_data_count(const struct chunk *chunk)
+{
+	return chunk->file_count + chunk->parts.count;
+}
+
+static inline struct data_file *chunk_data(const struct chunk *chunk, size_t index)
+{
+	return index < chunk->file_count ? &chunk->files[index]
+					 : chunk->parts.items[index - chunk->file_count];
+}
+
+/* The file or part of that name, or NULL. */
+struct data_file *chunk_find_data(const struct chunk *chunk, const char *name);
 
 /* The file's name within its chunk. */
 const char *data_file_base_name(const struct data_file *data_file);

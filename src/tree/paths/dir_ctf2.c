@@ -148,18 +148,12 @@ static bool has_data_file(const struct node *node, const struct data_file *file)
 	return file->stream && node_has_stream(node, file->stream);
 }
 
-static int compare_base_name(const void *name, const void *file)
-{
-	return strcmp(name, data_file_base_name(file));
-}
-
 static struct error *lookup_in_chunk(struct node *node, const struct chunk *chunk,
 				     const struct chunk_files *files, const char *name)
 {
 	if (streq(name, "metadata"))
 		return node_become_file(node, &files->metadata, chunk);
-	const struct data_file *file = bsearch(name, chunk->files, chunk->file_count,
-					       sizeof(*chunk->files), compare_base_name);
+	const struct data_file *file = chunk_find_data(chunk, name);
 	if (!file || !has_data_file(node, file))
 		return no_such_entry();
 	return node_become_file(node, &files->packets, file);
@@ -171,8 +165,8 @@ static struct error *list_chunk(const struct node *node, const struct chunk *chu
 	listing_add(listing, "metadata", false);
 	AUTO_SELECTION selection = NULL;
 	TRY(node_select_unmerged(node, &selection));
-	for (size_t i = 0; i < chunk->file_count; i++) {
-		const struct data_file *file = &chunk->files[i];
+	for (size_t i = 0; i < chunk_data_count(chunk); i++) {
+		const struct data_file *file = chunk_data(chunk, i);
 		bool exists = has_data_file(node, file);
 		if (exists && is_cut(selection))
 			TRY(cut_exists(selection, file, &exists));
@@ -232,9 +226,9 @@ static struct error *list_known(const struct node *node, struct listing *listing
 	if (!find_chunk(node, node->data, &chunk))
 		return list(node, listing);
 	listing_add(listing, "metadata", false);
-	for (size_t i = 0; i < chunk->file_count; i++) {
-		if (has_data_file(node, &chunk->files[i]))
-			listing_add(listing, data_file_base_name(&chunk->files[i]), false);
+	for (size_t i = 0; i < chunk_data_count(chunk); i++) {
+		if (has_data_file(node, chunk_data(chunk, i)))
+			listing_add(listing, data_file_base_name(chunk_data(chunk, i)), false);
 	}
 	return NULL;
 }
