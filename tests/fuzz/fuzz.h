@@ -34,6 +34,12 @@ bool check_file(struct volume *volume, const char *path, struct buffer *out);
 /* Its profile/timeline.pftrace must be whole packets. @directory is empty or ends in /. */
 void check_timeline(struct volume *volume, const char *directory);
 
+/*
+ * The cut of a healthy trace in @window/@view, which is ctf or ctf2, must be healthy and read as
+ * the window does. Closes @volume, and replaces the scratch directory with the cut.
+ */
+void check_cut(struct volume *volume, const char *window, const char *view);
+
 /* Fills @ret. Every entry must be found by its name, as what it was listed as. */
 void check_directory(struct volume *volume, const char *path, struct listing *ret);
 

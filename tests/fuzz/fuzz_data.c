@@ -57,17 +57,25 @@ static void check_files(struct volume *volume, const char *directory, const char
 	}
 }
 
-/* Cuts the trace in two at the time of the line in the middle of @whole, which is jsonl. */
+/* The time of the line that has byte @offset of @whole, which is jsonl; or NULL. */
+static char *time_at(struct buffer *whole, size_t offset)
+{
+	const char *text = buffer_string(whole);
+	const char *line = memrchr(text, '\n', offset);
+	const char *time = skip_prefix(line ? line + 1 : text, "{\"time_ns\":");
+	size_t digits = time ? strspn(time, "-0123456789") : 0;
+	return digits ? xstrndup(time, digits) : NULL;
+}
+
+/* Divides the trace in two at the time of the line in the middle. */
 static void check_windows(struct volume *volume, struct buffer *whole)
 {
 	const char *text = buffer_string(whole);
-	const char *line = memrchr(text, '\n', whole->length / 2);
-	const char *time = skip_prefix(line ? line + 1 : text, "{\"time_ns\":");
-	int digits = time ? (int)strspn(time, "-0123456789") : 0;
-	if (!digits)
+	AUTO_FREE char *time = time_at(whole, whole->length / 2);
+	if (!time)
 		return;
-	AUTO_FREE char *before_path = xasprintf("time/..@%.*s.jsonl", digits, time);
-	AUTO_FREE char *after_path = xasprintf("time/@%.*s...jsonl", digits, time);
+	AUTO_FREE char *before_path = xasprintf("time/..@%s.jsonl", time);
+	AUTO_FREE char *after_path = xasprintf("time/@%s...jsonl", time);
 	AUTO_BUFFER before = { 0 };
 	AUTO_BUFFER after = { 0 };
 	check_file(volume, before_path, &before);
@@ -77,7 +85,16 @@ static void check_windows(struct volume *volume, struct buffer *whole)
 		after_path);
 }
 
-static void check_trace(struct volume *volume, size_t choice)
+/* The middle half of the lines, or NULL. One window would be refused if time runs backwards. */
+static char *middle_window(struct buffer *whole)
+{
+	AUTO_FREE char *from = time_at(whole, whole->length / 4);
+	AUTO_FREE char *to = time_at(whole, whole->length / 4 * 3);
+	return from && to ? xasprintf("time/@%s../time/..@%s", from, to) : NULL;
+}
+
+/* Returns a window to cut, or NULL. */
+static char *check_trace(struct volume *volume, size_t choice)
 {
 	static const struct {
 		const char *suffix;
@@ -86,7 +103,7 @@ static void check_trace(struct volume *volume, size_t choice)
 
 	AUTO_BUFFER whole = { 0 };
 	if (!check_file(volume, "all/events.jsonl", &whole))
-		return;
+		return NULL;
 	AUTO_BUFFER text = { 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		AUTO_FREE char *path = xasprintf("all/events%s", formats[i].suffix);
@@ -113,14 +130,17 @@ static void check_trace(struct volume *volume, size_t choice)
 		check_files(volume, other[0], other[1]);
 	if (streq(other[0], "profile"))
 		check_timeline(volume, "");
+	return middle_window(&whole);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	write_trace(data, size);
 	struct volume *volume = scratch_open(1);
-	if (volume)
-		check_trace(volume, size);
-	volume_close(volume);
+	AUTO_FREE char *window = volume ? check_trace(volume, size) : NULL;
+	if (window)
+		check_cut(volume, window, size % 2 ? "ctf" : "ctf2");
+	else
+		volume_close(volume);
 	return 0;
 }
