@@ -114,7 +114,7 @@ void cache_remove_tree(const char *path)
 	nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-static void remove_unless_held(const char *path)
+void cache_remove_unpacked(const char *path)
 {
 	AUTO_FD fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && is_still_named(fd, path))
@@ -167,6 +167,28 @@ struct cached_kind {
 	void (*remove)(const char *path);
 };
 
+static bool is_entry(const char *name, const char *suffix)
+{
+	return strspn(name, "0123456789abcdef") == 16 && streq(name + 16, suffix);
+}
+
+void cache_visit_unpacked(bool (*visit)(void *arg, uint64_t key, const char *path), void *arg)
+{
+	AUTO_FREE char *any = NULL;
+	error_destroy(entry_path(0, UNPACKED_SUFFIX, &any));
+	AUTO_FREE char *directory = any ? directory_of(any) : NULL;
+	DIR *stream = directory ? opendir(directory) : NULL;
+	if (!stream)
+		return;
+	for (const struct dirent *entry; (entry = readdir(stream));) {
+		AUTO_FREE char *path = xasprintf("%s/%s", directory, entry->d_name);
+		if (is_entry(entry->d_name, UNPACKED_SUFFIX) &&
+		    !visit(arg, strtoull(entry->d_name, NULL, 16), path))
+			break;
+	}
+	closedir(stream);
+}
+
 /* The entry @path stays, unless it is incomplete. */
 static void prune(const struct cached_kind *kind, const char *path, uint64_t limit)
 {
@@ -178,7 +200,7 @@ static void prune(const struct cached_kind *kind, const char *path, uint64_t lim
 	uint64_t total = 0;
 	for (struct dirent *entry; (entry = readdir(stream));) {
 		const char *name = entry->d_name;
-		if (strspn(name, "0123456789abcdef") != 16 || !streq(name + 16, kind->suffix))
+		if (!is_entry(name, kind->suffix))
 			continue;
 		struct cached cached = kind->examine(xasprintf("%s/%s", directory, name));
 		if (streq(cached.path, path) && !cached.is_incomplete) {
@@ -199,8 +221,8 @@ static void prune(const struct cached_kind *kind, const char *path, uint64_t lim
 
 void cache_prune_unpacked(const char *path, uint64_t limit)
 {
-	prune(&(struct cached_kind){ UNPACKED_SUFFIX, examine_unpacked, remove_unless_held }, path,
-	      limit);
+	prune(&(struct cached_kind){ UNPACKED_SUFFIX, examine_unpacked, cache_remove_unpacked },
+	      path, limit);
 }
 
 void cache_prune(const char *path, uint64_t limit)

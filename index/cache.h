@@ -31,6 +31,12 @@ struct error *cache_hold_unpacked(uint64_t key, char **path, int *lock_fd);
 /* Of the archives beside @path that nobody holds, removes incomplete ones and those past @limit. */
 void cache_prune_unpacked(const char *path, uint64_t limit);
 
+/* Calls @visit for each unpacked archive, with its key and directory, until it returns false. */
+void cache_visit_unpacked(bool (*visit)(void *arg, uint64_t key, const char *path), void *arg);
+
+/* Unless someone holds it. */
+void cache_remove_unpacked(const char *path);
+
 void cache_remove_tree(const char *path);
 
 #endif

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import os
 import pty
 import random
@@ -96,6 +97,7 @@ def test_replaced_by_one_of_the_same_size_and_dates(ctffs, tmp_path):
             os.utime(path, (0, 0))
         os.utime(archive := pack(trace.path, "tar"), (0, 0))
         ctffs.check_all(archive, trace.events())
+        assert len(unpacked(ctffs)) == 1
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -246,8 +248,78 @@ def test_hard_links_and_repeated_members(ctffs, trace, tmp_path):
         for name in "cpu0", "cpu1":
             packed.add(trace.path / name, f"trace/{name}")
         add(packed, "trace/cpu1", type=tarfile.LNKTYPE, linkname="trace/cpu1")
-    ctffs.check_all(tmp_path / "t.tar", trace.events())
-    ctffs.run("check", tmp_path / "t.tar")
+    expect.check(ctffs.cat(tmp_path / "t.tar"), "txt", trace.events())
+    (problem,) = ctffs.problems(tmp_path / "t.tar").splitlines()
+    assert "two members are named trace/cpu0; took the later one" in problem
+    assert ctffs.problems((tmp_path / "t.tar").rename(tmp_path / "u.tar")).startswith("u.tar")
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_repeated_member_of_a_zip(ctffs, trace):
+    with zipfile.ZipFile(archive := pack(trace.path, "zip"), "a") as packed:
+        packed.writestr("cpu1", b"")
+    assert "two members are named cpu1" in ctffs.problems(archive)
+
+
+def test_zip_with_names_in_cp437(ctffs, tmp_path):
+    events = write_tree(tmp_path / "in", {n: ticks(start=1000 + len(n)) for n in ("café", "b")})
+    (tmp_path / "in/café").rename(tmp_path / "in/cafX")
+    archive = pack(tmp_path / "in", "zip")
+    archive.write_bytes(archive.read_bytes().replace(b"cafX", "café".encode("cp437")))
+    expect.check(ctffs.cat(archive, "all/events.csv"), "csv", events)
+
+
+@pytest.mark.parametrize("name", ["t.tar.lzma", "download"])
+def test_lzma(ctffs, trace, tmp_path, name):
+    data = lzma.compress(pack(trace.path, "tar").read_bytes(), lzma.FORMAT_ALONE)
+    (tmp_path / name).write_bytes(data)
+    ctffs.check_all(tmp_path / name, trace.events())
+    ctffs.run("check", tmp_path / name)
+    (tmp_path / name).write_bytes(data[:-20])
+    done = ctffs.run("check", tmp_path / name, status=(1, 3))
+    assert b"cut short" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("knows_size", [False, True])
+def test_zstd_with_a_long_window(ctffs, trace, knows_size):
+    """With the size, the window is no larger than the content."""
+    archive = pack(trace.path, "tar")
+    os.truncate(archive, (128 << 20) + 512)
+    script = 'zstd -q -1 --long="$1" -o "$0.$1" ' + ('"$0"' if knows_size else '< "$0"')
+    for bits in 27, 28:
+        tool("sh", "-c", script, archive, str(bits))
+    assert "zstd -d --long=31" in refusal(ctffs, f"{archive}.28")
+    expect.check(ctffs.cat(f"{archive}.27"), "txt", trace.events())
+
+
+def test_split_zip(ctffs, trace, tmp_path):
+    need("zip")
+    (trace.path.parent / "zz").write_bytes(random.Random(1).randbytes(150_000))
+    for name, size in ("split", "64k"), ("one", "1m"):
+        tool("zip", "-qr", "-s", size, tmp_path / f"{name}.zip", ".", cwd=trace.path.parent)
+    for part in "z01", "z02", "zip":
+        assert "zip -s 0" in refusal(ctffs, tmp_path / f"split.{part}")
+    whole = pack(trace.path.parent, "zip").read_bytes()
+    for name, data in ("t.zip.001", whole[:100_000]), ("t.zip.002", whole[100_000:]):
+        (tmp_path / name).write_bytes(data)
+        assert "cat NAME.zip.*" in refusal(ctffs, tmp_path / name)
+    ctffs.check_all(tmp_path / "one.zip", trace.events())
+    ctffs.run("check", tmp_path / "one.zip")
+
+
+def test_one_copy_however_it_is_touched_moved_or_linked(ctffs, trace, tmp_path):
+    def unpacked_at(archive):
+        expect.check(ctffs.cat(archive), "txt", trace.events())
+        (copy,) = ctffs.cache.rglob("cpu0")
+        return copy.stat().st_ctime_ns
+
+    first = unpacked_at(archive := pack(trace.path, "tgz"))
+    archive.touch()
+    assert unpacked_at(archive) == first
+    assert unpacked_at(archive := archive.rename(tmp_path / "moved")) == first
+    os.link(archive, tmp_path / "link")
+    for path in tmp_path / "link", archive, shutil.copyfile(archive, tmp_path / "copy"), archive:
+        assert unpacked_at(path) == first
 
 
 @pytest.mark.parametrize("suffix", ["tgz", "zip"])
@@ -288,6 +360,19 @@ def test_too_little_space(ctffs, trace, tmp_path):
     output = tool(*unshare, "sh", "-c", script, ctffs.cache, *command, env=ctffs.env)
     (line,) = output.decode().splitlines()
     assert "too little space" in line and "XDG_CACHE_HOME" in line
+
+
+def test_outdated_copy_gives_way_to_one_that_needs_its_space(ctffs, trace, tmp_path):
+    need("unshare")
+    for name in "ab":
+        (trace.path.parent / "zz").write_bytes(name.encode() * (2 << 20))
+        pack(trace.path.parent, "tgz", name)
+    unshare = ["unshare", *(["--map-root-user"] if os.geteuid() else []), "--mount"]
+    script = 'mount -t tmpfs -o size=3m none "$0" && "$@" && mv b.tgz a.tgz && "$@"'
+    ctffs.cache.mkdir()
+    command = ctffs.command("cat", "a.tgz", ALL)
+    output = tool(*unshare, "sh", "-c", script, ctffs.cache, *command, env=ctffs.env, cwd=tmp_path)
+    assert output == 2 * expect.txt(trace.events())
 
 
 def test_failed_write_leaves_nothing(ctffs, trace):

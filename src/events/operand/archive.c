@@ -1,6 +1,7 @@
 /*
- * An archive's directory in the cache is named after the archive's inode, size and dates, so one
- * that has changed gets another. In it are files/ and a receipt.
+ * An archive's directory in the cache has files/, a receipt, and a note of its source (source.h).
+ * A new one is named after the archive's inode, size and dates, so one that has changed gets
+ * another.
  *
  * 1. Whoever uses the directory shares a lock on it, and it is removed only under an exclusive one.
  * 2. The receipt is read and written under an exclusive lock of its own, so one command unpacks
@@ -17,10 +18,11 @@
 
 #include "index/cache.h"
 #include "indexer/record.h"
+#include "operand/source.h"
 #include "operand/unpack.h"
 
 /* Raise this when the same archive would give other files, or another receipt. */
-#define UNPACK_VERSION 2
+#define UNPACK_VERSION 3
 
 /* The start of a receipt. The problems that were met follow. */
 struct totals {
@@ -67,23 +69,30 @@ static struct error *write_receipt(int fd, char *files, const struct problems *p
 	return unpack_write(fd, record.data, record.length, sizeof(totals));
 }
 
-static struct error *ensure_unpacked(struct unpack_request *request, const char *directory,
-				     char *files)
+static struct error *ensure_unpacked(struct unpack_request *request, struct source *source,
+				     const char *directory, char *files)
 {
 	AUTO_FREE char *name = xasprintf("%s/" CACHE_RECEIPT, directory);
 	AUTO_FD receipt = open(name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (receipt < 0 || flock(receipt, LOCK_EX) != 0)
 		return error_from_errno("cannot lock %s", name);
-	if (read_receipt(receipt, files, request->problems))
+	if (read_receipt(receipt, files, request->problems)) {
+		source_write_note(source, directory);
 		return NULL;
+	}
 	cache_remove_tree(files);
+	source_remove_outdated_copies();
 	cache_prune_unpacked(directory, CACHE_LIMIT_BYTES);
 	if (ftruncate(receipt, 0) != 0 || mkdir(files, 0700) != 0)
 		return error_from_errno("cannot make %s", files);
 	request->directory = files;
 	struct error *err = unpack(request);
 	if (!err)
+		err = source_hash(source);
+	if (!err) {
+		source_write_note(source, directory);
 		err = write_receipt(receipt, files, request->problems);
+	}
 	if (err)
 		cache_remove_tree(files);
 	return err;
@@ -97,20 +106,19 @@ struct error *archive_open_root(const char *path, enum file_kind kind,
 	AUTO_FREE char *absolute = realpath(path, NULL);
 	if (!absolute || stat(absolute, &status) != 0)
 		return error_from_errno("cannot examine it");
-	struct file_state state = file_state_of(&status);
+	struct source source = { absolute, { UNPACK_VERSION, file_state_of(&status) } };
 	AUTO_FREE char *directory = NULL;
 	int lock_fd = -1;
-	TRY(cache_hold_unpacked(hash_bytes(UNPACK_VERSION, &state, sizeof(state)), &directory,
-				&lock_fd));
+	TRY(cache_hold_unpacked(source_find_copy(&source), &directory, &lock_fd));
 
 	AUTO_FREE char *files = xasprintf("%s/files", directory);
 	AUTO_PROBLEMS problems = { 0 };
 	struct unpack_request request = { .path = absolute,
-					  .size = state.size,
+					  .size = source.note.state.size,
 					  .kind = kind,
 					  .show_progress = show_progress,
 					  .problems = &problems };
-	struct error *err = ensure_unpacked(&request, directory, files);
+	struct error *err = ensure_unpacked(&request, &source, directory, files);
 	if (!err)
 		err = root_open(files, ret);
 	if (err) {
@@ -119,7 +127,12 @@ struct error *archive_open_root(const char *path, enum file_kind kind,
 		(*ret)->lock_fd = lock_fd;
 		free((*ret)->label);
 		(*ret)->label = xstrdup(absolute);
-		problems_merge(&(*ret)->problems, &problems);
+		/* It may have had another name when it was unpacked. */
+		vector_for_each(problem, &problems.list) {
+			struct problem renamed = *problem;
+			renamed.file = basename(absolute);
+			problems_add_copy(&(*ret)->problems, &renamed);
+		}
 	}
 	cache_prune_unpacked(directory, CACHE_LIMIT_BYTES);
 	return err;

@@ -1,11 +1,13 @@
 #include "operand/sniff.h"
 
+#include <endian.h>
 #include <fnmatch.h>
 #include <regex.h>
 
 #include "base/ascii.h"
 
 #define UNPACK_FIRST ": unpack it first, since only tar and zip are read"
+#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 
 static const struct {
@@ -21,10 +23,12 @@ static const struct {
 	{ 257, MAGIC("ustar\00000"), { FILE_TAR } },
 	{ 257, MAGIC("ustar  \0"), { FILE_TAR } },
 	{ 0, MAGIC("PK\3\4"), { FILE_ZIP } },
+	{ 0, MAGIC("PK\7\10PK\3\4"), { FILE_ZIP } }, /* made to be split, if it had been larger */
+	{ 0, MAGIC("PK00PK\3\4"), { FILE_ZIP } },
 	{ 0, MAGIC("PK\5\6"), { FILE_FOREIGN, "an empty zip archive" } },
 	{ 0, MAGIC("\x1f\x8b\x08"), { FILE_GZIP } },
 	{ 0, MAGIC("\3757zXZ\0"), { FILE_COMPRESSED } },
-	{ 0, MAGIC("\x28\xb5\x2f\xfd"), { FILE_COMPRESSED } }, /* zstd */
+	{ 0, MAGIC(ZSTD_MAGIC), { FILE_COMPRESSED } },
 	{ 0, MAGIC("\x50\x2a\x4d\x18"), { FILE_COMPRESSED } }, /* pzstd */
 	{ 4, MAGIC("1AY&SY"), { FILE_COMPRESSED } }, /* bzip2 */
 	{ 0, MAGIC("7z\xbc\xaf"), { FILE_FOREIGN, "a 7z archive" UNPACK_FIRST } },
@@ -79,10 +83,50 @@ static struct sniffed sniff_text(const struct buffer *start)
 	return (struct sniffed){ FILE_UNKNOWN, "text, but not CTF metadata" };
 }
 
+static bool is_named(const char *name, const char *pattern)
+{
+	return fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+}
+
+const char *sniff_zip_part(const char *name)
+{
+	if (is_named(name, "*.zip.[0-9][0-9][0-9]"))
+		return "a part of a split zip archive: join the parts with"
+		       " `cat NAME.zip.* > WHOLE.zip`";
+	return is_named(name, "*.z[0-9][0-9]") ? SNIFF_SPLIT_ZIP : NULL;
+}
+
+/* libarchive leaves zstd's limit of 128 MiB as it is. The frame header is in RFC 8878. */
+static bool has_long_zstd_window(const struct buffer *start)
+{
+	const uint8_t *header = (const uint8_t *)start->data;
+	if (start->length < 18 || memcmp(header, ZSTD_MAGIC, 4) != 0)
+		return false;
+	bool is_one_segment = header[4] & 0x20;
+	if (!is_one_segment)
+		return header[5] > (27 - 10) << 3;
+	/* Then the window is the content, whose size follows any dictionary's id. */
+	uint64_t size = 0;
+	memcpy(&size, header + 5 + (1 << (header[4] & 3)) / 2, 1 << (header[4] >> 6));
+	return le64toh(size) > 128 * MIB;
+}
+
+/* It has no magic number, only usual settings and mostly an unknown size. */
+static bool is_lzma(const char *name, const struct buffer *start)
+{
+	return is_named(name, "*.lzma") || is_named(name, "*.tlz") ||
+	       (start->length > 13 && memcmp(start->data, "\x5d\0\0", 3) == 0 &&
+		memcmp(start->data + 5, "\xff\xff\xff\xff\xff\xff\xff\xff", 8) == 0);
+}
+
 struct sniffed sniff(const char *name, const struct buffer *start)
 {
 	if (streq(name, "metadata"))
 		return (struct sniffed){ FILE_METADATA };
+	if (has_long_zstd_window(start))
+		return (struct sniffed){ FILE_FOREIGN,
+					 "compressed with zstd and a window of more than 128 MiB:"
+					 " run `zstd -d --long=31` on it" };
 	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++) {
 		size_t offset = signatures[i].offset, length = signatures[i].length;
 		if (offset + length <= start->length &&
@@ -90,9 +134,14 @@ struct sniffed sniff(const char *name, const struct buffer *start)
 			return signatures[i].sniffed;
 	}
 	struct sniffed sniffed = sniff_text(start);
-	/* The oldest kind of tar has no magic number. */
-	if (sniffed.kind != FILE_FOREIGN && start->length &&
-	    fnmatch("*.tar", name, FNM_CASEFOLD) == 0)
+	if (sniffed.kind == FILE_FOREIGN || !start->length)
+		return sniffed;
+	/* The oldest kind of tar has no magic number, nor have the later parts of a zip archive. */
+	if (is_named(name, "*.tar"))
 		sniffed.kind = FILE_TAR;
+	else if (is_named(name, "*.zip") || sniff_zip_part(name))
+		sniffed.kind = FILE_ZIP;
+	else if (is_lzma(name, start))
+		sniffed.kind = FILE_COMPRESSED;
 	return sniffed;
 }

@@ -25,6 +25,12 @@ struct sniffed {
 
 struct sniffed sniff(const char *name, const struct buffer *start);
 
+#define SNIFF_SPLIT_ZIP \
+	"a part of a split zip archive: join the parts with `zip -s 0 NAME.zip --out WHOLE.zip`"
+
+/* What a file of this @name is, if it is no whole archive; NULL unless it is named as a part. */
+const char *sniff_zip_part(const char *name);
+
 static inline bool file_kind_is_archive(enum file_kind kind)
 {
 	return kind >= FILE_TAR;

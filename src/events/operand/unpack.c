@@ -1,8 +1,8 @@
 #include "operand/unpack.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <sys/stat.h>
@@ -10,6 +10,8 @@
 
 #include "base/arena.h"
 #include "base/limits.h"
+#include "base/utf8.h"
+#include "operand/zip_end.h"
 
 struct error *unpack_write(int fd, const void *data, size_t size, uint64_t offset)
 {
@@ -53,7 +55,7 @@ struct reader {
 	bool ends_in_junk; /* after an end mark of tar */
 	bool has_bad_header; /* the latest member */
 	uint64_t members, directories, bytes; /* so far */
-	struct buffer input;
+	struct buffer input, name;
 	VECTOR(const char *) links; /* where those that were left out would be */
 	struct arena arena;
 };
@@ -78,38 +80,6 @@ static la_int64_t seek_input(struct archive *archive, void *arg, la_int64_t offs
 {
 	(void)archive;
 	return lseek(((struct reader *)arg)->fd, offset, whence);
-}
-
-/* The @size little-endian bytes at @offset, or 0 if the file has none there. */
-static uint64_t number_at(int fd, uint64_t offset, size_t size)
-{
-	uint64_t number = 0;
-	return pread(fd, &number, size, (off_t)offset) == (ssize_t)size ? le64toh(number) : 0;
-}
-
-/* That of a zip file stored in this one counts its offsets from elsewhere. */
-static bool is_own_zip_end(int fd, uint64_t end)
-{
-	const uint64_t zip64_locator = 0x07064b50, zip64_end = 0x06064b50;
-	if (number_at(fd, end - 20, 4) == zip64_locator)
-		return number_at(fd, number_at(fd, end - 12, 8), 4) == zip64_end;
-	uint64_t directory_size = number_at(fd, end + 12, 4);
-	return number_at(fd, end + 16, 4) + directory_size == end;
-}
-
-/* libarchive reads a zip file without this record from its start, and says nothing. */
-static bool has_zip_end(int fd, uint64_t file_size)
-{
-	const size_t record = 22, size = MIN(file_size, record + UINT16_MAX); /* and a comment */
-	AUTO_FREE char *tail = xmalloc(size);
-	if (pread(fd, tail, size, (off_t)(file_size - size)) != (ssize_t)size)
-		return false;
-	for (size_t left = record; left <= size; left++) {
-		if (memcmp(tail + size - left, "PK\5\6", 4) == 0 &&
-		    is_own_zip_end(fd, file_size - left))
-			return true;
-	}
-	return false;
 }
 
 static const char *last_cause(struct reader *reader)
@@ -140,10 +110,17 @@ static struct error *reader_init(struct reader *reader, const struct unpack_requ
 	    (request->kind == FILE_GZIP && !(reader->gzip = gzdopen(reader->fd, "r"))))
 		return error_from_errno("cannot read it");
 	archive_read_support_filter_bzip2(archive);
+	archive_read_support_filter_lzma(archive);
 	archive_read_support_filter_xz(archive);
 	archive_read_support_filter_zstd(archive);
 	if (request->kind == FILE_ZIP) {
-		reader->is_cut = !has_zip_end(reader->fd, request->size);
+		enum zip_end end = zip_find_end(reader->fd, request->size);
+		reader->is_cut = end == ZIP_END_MISSING;
+		const char *split = end == ZIP_END_OF_LAST_PART ? SNIFF_SPLIT_ZIP
+				    : reader->is_cut ? sniff_zip_part(basename(request->path))
+						     : NULL;
+		if (split)
+			return error_create(EINVAL, "it is %s", split);
 		/* The seeking reader looks for the end record only in the last 16 KiB. */
 		archive_read_support_format_zip_streamable(archive);
 		if (!reader->is_cut)
@@ -172,6 +149,7 @@ static void reader_deinit(struct reader *reader)
 	else
 		close_at(&reader->fd);
 	buffer_deinit(&reader->input);
+	buffer_deinit(&reader->name);
 	free(reader->links.items);
 	arena_deinit(&reader->arena);
 }
@@ -292,8 +270,11 @@ static char *place_of(const char *directory, const char *name)
 /* A later member replaces an earlier one. Directories count, since a path can imply many. */
 static struct error *make_room(struct reader *reader, char *path)
 {
-	unlink(path);
-	for (char *slash = path + strlen(reader->request->directory);
+	const struct unpack_request *request = reader->request;
+	if (unlink(path) == 0)
+		problems_add(request->problems, basename(request->path), 0, "took the later one",
+			     "two members are named %s", path + strlen(request->directory) + 1);
+	for (char *slash = path + strlen(request->directory);
 	     *slash && (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
 		bool made = mkdir(path, 0700) == 0;
@@ -402,6 +383,32 @@ static void report_links(const struct reader *reader)
 	}
 }
 
+static bool is_utf8(const char *text)
+{
+	for (size_t left = strlen(text), length; left; text += length, left -= length) {
+		if (!(length = utf8_length((const uint8_t *)text, left)))
+			return false;
+	}
+	return true;
+}
+
+/* Zip's own encoding is CP437, but many programs write UTF-8 without saying so. NULL if unknown. */
+static const char *member_name(struct reader *reader, struct archive_entry *entry)
+{
+	const char *name = archive_entry_pathname(entry);
+	if (!name || reader->request->kind != FILE_ZIP || is_utf8(name))
+		return name;
+	iconv_t converter = iconv_open("UTF-8", "CP437");
+	if (converter == (iconv_t)-1)
+		return name;
+	size_t left = strlen(name), room = 3 * left;
+	char *in = (char *)name, *out = buffer_reserve(&reader->name, room + 1);
+	iconv(converter, &in, &left, &out, &room);
+	iconv_close(converter);
+	*out = '\0';
+	return reader->name.data;
+}
+
 static struct error *take_members(const struct unpack_request *request)
 {
 	AUTO(reader) reader;
@@ -415,7 +422,7 @@ static struct error *take_members(const struct unpack_request *request)
 		if (!entry)
 			break;
 		TRY(add_to_totals(&reader, 1, 0));
-		const char *name = archive_entry_pathname(entry);
+		const char *name = member_name(&reader, entry);
 		if (name && reader.has_bad_header)
 			problems_add(request->problems, basename(request->path), 0,
 				     "took the rest of the header, so the member may be misnamed",
