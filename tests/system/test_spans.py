@@ -247,6 +247,7 @@ def test_events_narrowed_in_every_order(ctffs, recorded):
     "table, test, holds",
     [
         ("syscalls", "name:eq:read,poll", lambda row: row["name"] in ("read", "poll")),
+        ("syscalls", "duration_ns:gt:0.1us", lambda row: row["duration_ns"] > 100),
         ("syscalls", "ret:lt:2000", lambda row: row["ret"] < 2000),
         ("running", "comm:glob:work*", lambda row: row["comm"].startswith("work")),
         ("wakeups", "waker_tid:ne:100", lambda row: row["waker_tid"] != 100),

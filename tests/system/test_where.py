@@ -71,6 +71,16 @@ TESTS = {
     "stream:eq:cpu1": lambda r: r["stream"] == "cpu1",
     "stream:glob:cpu[02]": lambda r: r["stream"] != "cpu1",
     "rel_ns:lt:50": lambda r: r["time_ns"] - FIRST < 50,
+    "rel_ns:lt:0.05us": lambda r: r["time_ns"] - FIRST < 50,
+    "rel_ns:le:1.5 µs": lambda r: r["time_ns"] - FIRST <= 1500,
+    "rel_ns:eq:1US,0.00000002s,1us30ns": lambda r: r["time_ns"] - FIRST in (1000, 20, 1030),
+    "rel_ns:gt:49.5ns": lambda r: r["time_ns"] - FIRST >= 50,
+    "rel_ns:le:49.5ns": lambda r: r["time_ns"] - FIRST < 50,
+    "rel_ns:eq:49.5ns,60ns": lambda r: r["time_ns"] - FIRST == 60,
+    # A double is too coarse for this one.
+    "time_ns:gt:1457113582.7954306445s": lambda r: r["time_ns"] >= FIRST + 70,
+    "lag_ns:lt:-1.5ms": lambda r: r["lag_ns"] < -1_500_000,
+    "lag_ns:gt:-1.4999995ms": lambda r: r["lag_ns"] > -1_500_000,
     f"time_ns:gt:{FIRST + 70}": lambda r: r["time_ns"] > FIRST + 70,
 }
 
@@ -78,7 +88,7 @@ TESTS = {
 @pytest.fixture(scope="module")
 def trace(tmp_path_factory):
     trace = Trace(2, packet_context=Struct(cpu=U8), event_context=Struct(tid=U8))
-    result = Struct(n=U32, ret=S64, address=U64, ratio=Float(64), tenth=Float(32))
+    result = Struct(n=U32, ret=S64, address=U64, ratio=Float(64), tenth=Float(32), lag_ns=S64)
     task = Struct(
         n=U8,
         comm=String(),
@@ -95,12 +105,13 @@ def trace(tmp_path_factory):
         time, k = FIRST + 10 * n, n // 4
         if n % 4 < 2:
             values = {"ret": k % 5 - 2, "address": TOP - n, "ratio": n / 4, "tenth": k % 3 / 10}
-            made = exits[n % 4](time, values, n=n)
+            made = exits[n % 4](time, values, n=n, lag_ns=(k - 9) * 500_000)
         elif n % 4 == 2:
             values = {"comm": COMMS[k % len(COMMS)], "state": k % 4, "inner": {"depth": k % 3}}
             made = run(time, values, n=n, has=k % 2 == 0, extra=None if k % 2 else k, stream=k % 2)
         else:
-            made = mark(time) if k % 2 else exits[0](time, n=n, ret=0, address=0, ratio=0, tenth=0)
+            zeros = dict.fromkeys(("ret", "address", "ratio", "tenth", "lag_ns"), 0)
+            made = mark(time) if k % 2 else exits[0](time, zeros, n=n)
         made.common = {"tid": n % 7}
         return made
 
@@ -136,7 +147,21 @@ def test_filter(mount, trace, test):
 
 @pytest.mark.parametrize(
     "test",
-    ["n", "n:eq", "n=1", ":eq:1", "n::1", "n:is:1", "nope:eq:1", "n:eq:seven", "n:lt:1,2", "n:eq:"],
+    [
+        "n",
+        "n:eq",
+        "n=1",
+        ":eq:1",
+        "n::1",
+        "n:is:1",
+        "nope:eq:1",
+        "n:eq:seven",
+        "n:lt:1,2",
+        "n:eq:",
+        "n:gt:1us",
+        "rel_ns:gt:1parsec",
+        "rel_ns:gt:1us1ms",
+    ],
 )
 def test_malformed_filter(mount, test):
     assert mount.errno(f"where/{test}/all/events.txt") == errno.EINVAL

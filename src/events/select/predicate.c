@@ -6,6 +6,7 @@
 #include "base/name.h"
 #include "base/nearest.h"
 #include "base/utf8.h"
+#include "select/time_text.h"
 
 static const char *const operator_names[] = { "eq", "ne", "lt", "le", "gt", "ge", "glob" };
 
@@ -71,6 +72,29 @@ static void interpret(struct operand *operand)
 	}
 }
 
+static bool counts_nanoseconds(const char *column)
+{
+	const char *suffix = strrchr(column, '_');
+	return suffix && streq(suffix, "_ns");
+}
+
+/* Such as 100us or -1.5ms. */
+static void interpret_length(struct operand *operand)
+{
+	const char *text = operand->text.data;
+	int sign = take_word(&text, "-") ? -1 : 1;
+	take_word(&text, "+");
+	take_spaces(&text);
+	wide_int ns;
+	double added;
+	if (!take_length(&text, &ns, &added) || *text)
+		return;
+	operand->is_integer = operand->is_real = true;
+	operand->integer = sign * ns;
+	operand->excess = added > 0 ? -sign : 0;
+	operand->real = (double)(sign * ((long double)ns - added));
+}
+
 static struct error *parse_operands(struct predicate *predicate, const char *text)
 {
 	bool takes_list = predicate->op == PREDICATE_EQ || predicate->op == PREDICATE_NE ||
@@ -86,6 +110,8 @@ static struct error *parse_operands(struct predicate *predicate, const char *tex
 		TRY(decode(text, end, &operand->text, &pattern));
 		operand->pattern = buffer_take(&pattern);
 		interpret(operand);
+		if (!operand->is_real && counts_nanoseconds(predicate->column))
+			interpret_length(operand);
 		predicate->has_replacement |= strstr(operand->pattern, UTF8_REPLACEMENT) != NULL;
 		if (!*(text = end))
 			return NULL;
@@ -190,6 +216,9 @@ bool predicate_suits(const struct predicate *predicate, enum value_kind kind)
 
 struct error *predicate_unsuited(const struct predicate *predicate)
 {
-	return error_create(EINVAL, "the value is not of the kind that column `%s` holds",
-			    predicate->column);
+	return error_create(EINVAL, "the value is not of the kind that column `%s` holds%s",
+			    predicate->column,
+			    counts_nanoseconds(predicate->column)
+				    ? ": nanoseconds, or a number and ns, us, ms, s, m or h"
+				    : "");
 }

@@ -22,6 +22,7 @@ struct operand {
 	char *pattern; /* for fnmatch(): what was written %XX is no wildcard */
 	bool is_integer, is_real, is_boolean;
 	wide_int integer; /* also of a boolean */
+	int excess; /* the sign of what a length has beyond @integer: a part of a nanosecond */
 	double real;
 };
 

@@ -77,7 +77,10 @@ bool predicate_passes_integer(const struct predicate *predicate, wide_int value,
 	bool matched = false;
 	vector_for_each(operand, &predicate->operands) {
 		if (boolean ? operand->is_boolean : operand->is_integer)
-			matched |= order_satisfies(predicate->op, COMPARE(value, operand->integer));
+			matched |= order_satisfies(predicate->op,
+						   value == operand->integer
+							   ? -operand->excess
+							   : COMPARE(value, operand->integer));
 		else if (!boolean && operand->is_real && !isnan(operand->real))
 			matched |= order_satisfies(predicate->op,
 						   COMPARE((long double)value, operand->real));

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "select/time_text.h"
+
 #define NS_PER_DAY (24 * 60 * NS_PER_MINUTE)
 
 /* Lengths go up by 1, 2 and 5, so there are at least 12 where the trace is long enough. */

@@ -4,8 +4,6 @@
 
 #include "indexer/trace_index.h"
 
-#define NS_PER_MINUTE (60 * NS_PER_S)
-
 /* What the offset of a time_point counts from. */
 enum anchor {
 	ANCHOR_OPEN, /* no time was given */

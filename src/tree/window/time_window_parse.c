@@ -6,146 +6,8 @@
 #include <time.h>
 
 #include "base/ascii.h"
+#include "select/time_text.h"
 #include "window/time_window.h"
-
-#define DIGITS "0123456789"
-
-/* Each may have an "s" after it. A word that begins with another comes before that one. */
-static const struct {
-	const char *words[7];
-	int64_t ns;
-} units[] = {
-	{ { "nanosecond", "nsec", "ns" }, 1 },
-	/* The micro sign and the Greek letter. */
-	{ { "microsecond", "usec", "us", "\u00b5sec", "\u00b5s", "\u03bcsec", "\u03bcs" }, 1000 },
-	{ { "millisecond", "msec", "ms" }, 1000000 },
-	{ { "second", "sec", "s" }, NS_PER_S },
-	{ { "minute", "min", "m" }, NS_PER_MINUTE },
-	{ { "hour", "hr", "h" }, 60 * NS_PER_MINUTE },
-};
-
-/* Each take_ function moves *text past what it recognises. */
-
-/* @prefix is in lower case. */
-static bool take(const char **text, const char *prefix)
-{
-	size_t length = 0;
-	for (; prefix[length]; length++) {
-		if (ascii_to_lower((*text)[length]) != prefix[length])
-			return false;
-	}
-	*text += length;
-	return true;
-}
-
-/* Word processors put a space that does not break before a unit. */
-static void take_spaces(const char **text)
-{
-	while (take(text, " ") || take(text, "\u00a0") || take(text, "\u202f"))
-		;
-}
-
-static bool take_word(const char **text, const char *word)
-{
-	const char *rest = *text;
-	take_spaces(&rest);
-	if (!take(&rest, word))
-		return false;
-	take_spaces(&rest);
-	*text = rest;
-	return true;
-}
-
-static bool is_at_end(const char *text)
-{
-	take_spaces(&text);
-	return !*text;
-}
-
-struct number {
-	wide_int whole, fraction, denominator;
-};
-
-static bool take_digits(const char **text, int least, int most, wide_int *ret)
-{
-	int count = 0;
-	for (*ret = 0; count < most && ascii_is_digit(**text); count++)
-		*ret = *ret * 10 + (*(*text)++ - '0');
-	return count >= least;
-}
-
-static bool take_fraction(const char **text, struct number *number)
-{
-	number->fraction = 0;
-	number->denominator = 1;
-	if (!take(text, ".") && !take(text, ","))
-		return true;
-	const char *start = *text;
-	if (!take_digits(text, 1, 19, &number->fraction))
-		return false;
-	number->denominator = powers_of_ten[*text - start];
-	return true;
-}
-
-/* 1,500 is one and a half in some countries, and fifteen hundred in others. */
-static bool has_ambiguous_comma(const char *number)
-{
-	size_t whole = strspn(number, DIGITS);
-	return whole >= 1 && whole <= 3 && *number != '0' && number[whole] == ',' &&
-	       strspn(number + whole + 1, DIGITS) == 3;
-}
-
-static bool take_number(const char **text, struct number *ret)
-{
-	return !has_ambiguous_comma(*text) &&
-	       take_digits(text, **text == '.' ? 0 : 1, 22, &ret->whole) &&
-	       take_fraction(text, ret);
-}
-
-/* Rounded up, which keeps each whole nanosecond on the same side of the bound. */
-static wide_int number_times(const struct number *number, int64_t unit)
-{
-	return number->whole * unit +
-	       (number->fraction * unit + number->denominator - 1) / number->denominator;
-}
-
-/* In nanoseconds; 0 if there is none. */
-static int64_t take_unit(const char **text)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		for (size_t j = 0; j < ARRAY_SIZE(units[i].words) && units[i].words[j]; j++) {
-			const char *word = units[i].words[j];
-			if (!take(text, word))
-				continue;
-			if (word[strlen(word) - 1] != 's')
-				take(text, "s");
-			return units[i].ns;
-		}
-	}
-	return 0;
-}
-
-/* Such as 1.5s or 1m30s, whose units must get smaller. Zero needs no unit. */
-static bool take_length(const char **text, wide_int *ret)
-{
-	*ret = 0;
-	int64_t larger = INT64_MAX;
-	do {
-		struct number number;
-		if (!take_number(text, &number))
-			return false;
-		take_spaces(text);
-		int64_t unit = take_unit(text);
-		if (!unit)
-			return larger == INT64_MAX && !number.whole && !number.fraction;
-		if (unit >= larger)
-			return false;
-		*ret += number_times(&number, unit);
-		larger = unit;
-		take_spaces(text);
-	} while (ascii_is_digit(**text));
-	return true;
-}
 
 /* Turns @point into UTC, if a zone follows: Z, UTC, +01:00, -0500, UTC+1, +0000 UTC... */
 static bool take_zone(const char **text, struct time_point *point)
@@ -157,7 +19,7 @@ static bool take_zone(const char **text, struct time_point *point)
 		return true;
 	wide_int hours, minutes;
 	if (!take_digits(text, named ? 1 : 2, 2, &hours) ||
-	    !take_digits(text, take(text, ":") ? 2 : 0, 2, &minutes))
+	    !take_digits(text, take_prefix(text, ":") ? 2 : 0, 2, &minutes))
 		return false;
 	if (!hours && !minutes)
 		take_word(text, "utc");
@@ -169,11 +31,11 @@ static bool take_zone(const char **text, struct time_point *point)
 static bool take_time_of_day(const char **text, struct time_point *point)
 {
 	wide_int hours, minutes;
-	struct number seconds = { .denominator = 1 };
-	if (!take_digits(text, 1, 2, &hours) || !take(text, ":") ||
+	struct decimal seconds = { .denominator = 1 };
+	if (!take_digits(text, 1, 2, &hours) || !take_prefix(text, ":") ||
 	    !take_digits(text, 2, 2, &minutes))
 		return false;
-	if (take(text, ":") &&
+	if (take_prefix(text, ":") &&
 	    !(take_digits(text, 2, 2, &seconds.whole) && take_fraction(text, &seconds)))
 		return false;
 	bool afternoon = take_word(text, "pm");
@@ -182,15 +44,16 @@ static bool take_time_of_day(const char **text, struct time_point *point)
 			return false;
 		hours = hours % 12 + (afternoon ? 12 : 0);
 	}
-	point->offset += (hours * 60 + minutes) * NS_PER_MINUTE + number_times(&seconds, NS_PER_S);
+	point->offset += (hours * 60 + minutes) * NS_PER_MINUTE + decimal_times(&seconds, NS_PER_S);
 	return hours <= 23 && minutes <= 59 && seconds.whole <= 59 && take_zone(text, point);
 }
 
 static bool take_date(const char **text, struct time_point *point)
 {
 	wide_int year, month, day;
-	if (!take_digits(text, 4, 4, &year) || !take(text, "-") ||
-	    !take_digits(text, 2, 2, &month) || !take(text, "-") || !take_digits(text, 2, 2, &day))
+	if (!take_digits(text, 4, 4, &year) || !take_prefix(text, "-") ||
+	    !take_digits(text, 2, 2, &month) || !take_prefix(text, "-") ||
+	    !take_digits(text, 2, 2, &day))
 		return false;
 	struct tm date = { .tm_year = (int)year - 1900,
 			   .tm_mon = (int)month - 1,
@@ -200,7 +63,7 @@ static bool take_date(const char **text, struct time_point *point)
 	if (date.tm_mon != month - 1 || date.tm_mday != day)
 		return false;
 	take_spaces(text);
-	if (take(text, "t") || take(text, "_") || ascii_is_digit(**text))
+	if (take_prefix(text, "t") || take_prefix(text, "_") || ascii_is_digit(**text))
 		return take_time_of_day(text, point);
 	/* In 2016-03-04-17, the last number is hardly a zone. */
 	return **text == '-' || take_zone(text, point);
@@ -209,11 +72,11 @@ static bool take_date(const char **text, struct time_point *point)
 /* Seconds if it has a fraction, else nanoseconds. */
 static bool take_clock_value(const char **text, bool needs_fraction, wide_int *ret)
 {
-	bool negative = take(text, "-");
-	struct number number;
-	if (!take_number(text, &number))
+	bool negative = take_prefix(text, "-");
+	struct decimal number;
+	if (!take_decimal(text, &number))
 		return false;
-	*ret = number_times(&number, number.denominator > 1 ? NS_PER_S : 1);
+	*ret = decimal_times(&number, number.denominator > 1 ? NS_PER_S : 1);
 	*ret = negative ? -*ret : *ret;
 	return number.denominator > 1 || !needs_fraction;
 }
@@ -228,11 +91,11 @@ static bool is_stamp_in_seconds(const char *text)
 static bool take_time_point(const char **text, bool local, struct time_point *ret)
 {
 	*ret = (struct time_point){ ANCHOR_START };
-	if (take(text, "start"))
-		return !take_word(text, "+") || take_length(text, &ret->offset);
-	if (take(text, "end")) {
+	if (take_prefix(text, "start"))
+		return !take_word(text, "+") || take_length(text, &ret->offset, NULL);
+	if (take_prefix(text, "end")) {
 		ret->anchor = ANCHOR_END;
-		bool good = !take_word(text, "-") || take_length(text, &ret->offset);
+		bool good = !take_word(text, "-") || take_length(text, &ret->offset, NULL);
 		ret->offset = -ret->offset;
 		return good;
 	}
@@ -242,7 +105,7 @@ static bool take_time_point(const char **text, bool local, struct time_point *re
 	}
 	char after_digits = (*text)[strspn(*text, DIGITS)];
 	if (after_digits != ':' && after_digits != '-')
-		return take_length(text, &ret->offset);
+		return take_length(text, &ret->offset, NULL);
 	ret->is_local = local;
 	ret->anchor = after_digits == ':' ? ANCHOR_MIDNIGHT : ANCHOR_CLOCK;
 	return after_digits == ':' ? take_time_of_day(text, ret) : take_date(text, ret);
@@ -269,8 +132,8 @@ static struct error *explain_number(const char *text, bool is_time)
 				    "write a point, or leave it out",
 				    text);
 	const char *rest = number;
-	struct number value;
-	if (number != text + strspn(text, " ") || !take_number(&rest, &value) || !is_at_end(rest))
+	struct decimal value;
+	if (number != text + strspn(text, " ") || !take_decimal(&rest, &value) || !is_at_end(rest))
 		return NULL;
 	int length = (int)(rest - number);
 	/* So many seconds are 30 years. */
@@ -301,7 +164,7 @@ struct error *time_length_parse(const char *text, wide_int *ret)
 {
 	const char *rest = text;
 	take_spaces(&rest);
-	if (take_length(&rest, ret) && !*rest)
+	if (take_length(&rest, ret, NULL) && !*rest)
 		return NULL;
 	TRY(explain_number(text, false));
 	return error_create(EINVAL, "`%s` is not a length: a number and ns, us, ms, s, m or h",
@@ -335,7 +198,7 @@ static struct error *parse_moment(const char *text, bool local, struct time_wind
 {
 	for (const char *end = text; *end && *++end;) {
 		const char *length = end;
-		if (!take(&length, "+-") && !take(&length, "\u00b1"))
+		if (!take_prefix(&length, "+-") && !take_prefix(&length, "\u00b1"))
 			continue;
 		TRY(parse_time_point(text, end, local, &ret->from));
 		if (ret->from.anchor != ANCHOR_OPEN)
