@@ -204,6 +204,39 @@ START_TEST(tables_that_are_read_in_order_share_walks)
 	ck_assert_uint_eq(sample.trace_index->context->parts_measured, 3);
 }
 
+/* Takes the times of @left rows, and checks that they follow each other. */
+struct range_sink {
+	struct row_sink sink;
+	uint32_t next, left;
+};
+
+static bool take_in_range(struct row_sink *sink, const struct datum *row)
+{
+	struct range_sink *own = CONTAINER_OF(sink, struct range_sink, sink);
+	ck_assert_int_eq((int64_t)row[COLUMN_TIME].number,
+			 sample_time(own->next++ * SAMPLE_CLASSES));
+	return --own->left;
+}
+
+START_TEST(row_groups_of_one_chapter_share_a_walk)
+{
+	AUTO_SAMPLE sample =
+		sample_create((struct sample_shape){ .streams = 30, .packets = 1, .events = 30 });
+	struct row_source *source = rows_of(&sample, "tick");
+	ck_assert_uint_eq(source->part_count, 1);
+	for (uint32_t first = 0; first < 300; first += 100) {
+		struct range_sink range = {
+			{ take_in_range, .shares_part = true, .rows_to_skip = first }, first, 100
+		};
+		assert_ok(source->ops->produce(source, 0, &range.sink));
+		ck_assert_uint_eq(range.left, 0);
+		/* The events wait for the next group, and go with the last. */
+		ck_assert_uint_eq(sample.trace_index->context->saved_events.by_key.count,
+				  first < 200);
+	}
+	row_source_destroy(source);
+}
+
 /* A source whose one row is another each time. */
 struct changing_source {
 	struct row_source source;
@@ -263,5 +296,6 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, json_lines_are_flat_and_values_outlive_a_copy);
 	tcase_add_test(tests, a_footer_costs_neither_rows_nor_text);
 	tcase_add_test(tests, tables_that_are_read_in_order_share_walks);
+	tcase_add_test(tests, row_groups_of_one_chapter_share_a_walk);
 	add_table_test(tests, rows_that_changed_are_an_error, changes);
 }

@@ -32,6 +32,8 @@ static void add_part(struct grouper *grouper, size_t part, struct varint_reader 
 		const uint8_t *start = in.at;
 		struct slice_sums slice = slice_sums_next(&in);
 		if (!has_room(grouper, &slice)) {
+			if (earlier_rows)
+				vector_last(&groups->list)->ends_within_part = true;
 			*grouper = (struct grouper){ .groups = groups };
 			vector_push(&groups->list,
 				    (struct row_group){ .first_part = part,
@@ -76,7 +78,7 @@ struct row_sums row_group_sums(const struct row_group *group, const struct parqu
 
 struct group_writer {
 	struct row_sink sink;
-	uint64_t rows_to_skip, rows_left;
+	uint64_t rows_left;
 	struct chunk_writer *chunks;
 	size_t count;
 	struct buffer scratch;
@@ -85,8 +87,8 @@ struct group_writer {
 static bool write_row(struct row_sink *sink, const struct datum *row)
 {
 	struct group_writer *writer = CONTAINER_OF(sink, struct group_writer, sink);
-	if (unlikely(writer->rows_to_skip)) {
-		writer->rows_to_skip--;
+	if (unlikely(sink->rows_to_skip)) {
+		sink->rows_to_skip--;
 		return true;
 	}
 	/* Chunks count on this, even from a source that goes on when told not to. */
@@ -117,14 +119,17 @@ struct error *row_group_render(const struct row_group *group, const struct row_s
 	AUTO(row_sums) sums = row_group_sums(group, columns);
 	AUTO_POINTER(struct chunk_writer) chunks = xcalloc(columns->count, sizeof(*chunks));
 	struct group_writer writer = { .sink.take = write_row,
-				       .rows_to_skip = group->skipped_rows,
+				       .sink.rows_to_skip = group->skipped_rows,
 				       .rows_left = sums.rows,
 				       .chunks = chunks,
 				       .count = columns->count };
 	start_chunks(&writer, columns, &sums, out);
 	struct error *err = NULL;
-	for (size_t part = group->first_part; part < group->end_part && !err; part++)
+	for (size_t part = group->first_part; part < group->end_part && !err; part++) {
+		writer.sink.shares_part = writer.sink.rows_to_skip ||
+					  (group->ends_within_part && part + 1 == group->end_part);
 		err = source->ops->produce(source, part, &writer.sink);
+	}
 	buffer_deinit(&writer.scratch);
 	TRY(err);
 	for (size_t i = 0; i < columns->count; i++) {

@@ -6,6 +6,7 @@
 
 struct row_group {
 	/* Its rows are in these parts of the source, after @skipped_rows of the first. */
+	bool ends_within_part; /* the next group has the rest of its last part */
 	size_t first_part, end_part;
 	uint64_t skipped_rows;
 	struct buffer slices;

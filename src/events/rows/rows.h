@@ -51,6 +51,10 @@ struct row_sink {
 	bool (*take)(struct row_sink *sink, const struct datum *row);
 	/* It looks only at columns for which row_column_varies(), so others may be left unset. */
 	bool only_varying;
+	/* It wants only some of the part's rows, and other sinks will ask for the rest. */
+	bool shares_part;
+	/* It ignores so many rows. A source may pass over them itself, and count this down. */
+	uint64_t rows_to_skip;
 };
 
 struct row_source;

@@ -18,6 +18,7 @@ static void destroy(struct row_source *source)
 	vector_for_each(next, &rows->next_tables)
 		row_source_destroy(*next);
 	free(rows->next_tables.items);
+	free(rows->shared_parts.items);
 	pthread_mutex_destroy(&rows->mutex);
 	arena_deinit(&rows->arena);
 	free(rows);

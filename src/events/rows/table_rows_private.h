@@ -19,6 +19,7 @@ struct table_rows {
 	bool is_read;
 	const struct table *bundle;
 	VECTOR(struct row_source *) next_tables;
+	VECTOR(struct shared_part *) shared_parts; /* those in use; under @mutex too */
 };
 
 static inline struct table_rows *table_rows_of(const struct row_source *source)

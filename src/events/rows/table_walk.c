@@ -3,7 +3,8 @@
  * saves the events that are likely to be asked for next, as far as memory allows:
  *
  * - when it measures a table, those of that table, which is about to be read;
- * - when tables are being read one after another, those of the next ones.
+ * - when tables are being read one after another, those of the next ones;
+ * - when several row groups share a chapter, those of that chapter.
  *
  * A saved event is its time, stream and class, and its values. Those of a plain body are its bytes.
  */
@@ -17,6 +18,9 @@
 
 /* A walk gives up saving past this, which no usual chapter comes near. */
 #define MOST_SAVED_BYTES (16 * MIB)
+/* Unless row groups wait for it. A chapter may have a block of 64 KiB from each of 1,024 streams.
+ */
+#define MOST_SHARED_BYTES (64 * MIB)
 
 /* One thread's walk through a chapter. */
 struct row_walk {
@@ -117,19 +121,36 @@ static bool give_saved_event(struct row_walk *walk, const struct table_rows *row
 		return false;
 	uint32_t plain_class = (uint32_t)varint_get(in); /* plus one */
 	datums_decode(in, own, plain_class ? rows->packet_columns : own_columns(rows));
+	struct event event;
+	if (plain_class) {
+		event = (struct event){ .class = plain_class - 1,
+					.bytes = in->at,
+					.unloaded = table_reader_plain_run(rows->reader,
+									   plain_class - 1) };
+		in->at += (event.unloaded->bits + 7) / 8;
+	}
+	if (sink->rows_to_skip) {
+		sink->rows_to_skip--;
+		return true;
+	}
 	if (plain_class) {
 		const struct catalog *catalog = rows->source.trace_index->trace_set->catalog;
-		uint32_t class = plain_class - 1;
-		vector_reserve(&walk->slots, catalog->classes[class].event->slot_count);
-		struct event event = { .class = class,
-				       .bytes = in->at,
-				       .unloaded = table_reader_plain_run(rows->reader, class),
-				       .slots = walk->slots.items };
-		in->at += (event.unloaded->bits + 7) / 8;
+		vector_reserve(&walk->slots, catalog->classes[event.class].event->slot_count);
+		event.slots = walk->slots.items;
 		table_reader_read(rows->reader, &event, rows->packet_columns, own_columns(rows),
 				  &walk->scratch, own + rows->packet_columns);
 	}
 	return sink->take(sink, walk->row.items);
+}
+
+/* Returns whether it came to their end. */
+static bool give_saved(struct row_walk *walk, const struct table_rows *rows,
+		       const struct buffer *events, struct row_sink *sink)
+{
+	struct varint_reader in = varint_reader(events->data, events->length);
+	while (varint_more(&in) && give_saved_event(walk, rows, &in, sink))
+		;
+	return !varint_more(&in);
 }
 
 static uint64_t saved_key(const struct table_rows *rows, size_t part)
@@ -142,6 +163,15 @@ static bool take_saved(const struct table_rows *rows, size_t part, struct buffer
 	struct index_context *context = rows->source.trace_index->context;
 	SCOPED_LOCK(&context->mutex);
 	return buffer_cache_take(&context->saved_events, saved_key(rows, part), ret);
+}
+
+/* They are needed next, so they are a batch of their own, which pushes out others. */
+static void return_saved(const struct table_rows *rows, size_t part, struct buffer *events)
+{
+	struct index_context *context = rows->source.trace_index->context;
+	uint64_t key = saved_key(rows, part);
+	SCOPED_LOCK(&context->mutex);
+	buffer_cache_put(&context->saved_events, key, ~key, events);
 }
 
 struct saved_table {
@@ -181,7 +211,8 @@ static void saving_keep(struct saving *saving, struct index_context *context, si
 	SCOPED_LOCK(&context->mutex);
 	for (size_t i = 0; saving->by_table && i < saving->table_count; i++) {
 		struct saved_table *table = &saving->by_table[i];
-		if (table->events.length)
+		if (table->rows &&
+		    chapters_have_table(table->rows->chapters, part, table->rows->table))
 			buffer_cache_put(&context->saved_events, saved_key(table->rows, part),
 					 saving->batch, &table->events);
 	}
@@ -268,6 +299,85 @@ static struct error *walk_chapter(struct row_walk *walk, const struct table_rows
 	return NULL;
 }
 
+/* Sharing */
+
+/* The saved events of a chapter, while row groups are being made of them. */
+struct shared_part {
+	size_t part, users;
+	atomic_bool used_up; /* some group has had the last row */
+	pthread_mutex_t mutex; /* held while the next three are set */
+	bool is_tried, is_saved;
+	struct buffer events;
+};
+
+static struct shared_part *shared_part_get(struct table_rows *rows, size_t part)
+{
+	SCOPED_LOCK(&rows->mutex);
+	vector_for_each(shared, &rows->shared_parts) {
+		if ((*shared)->part == part) {
+			(*shared)->users++;
+			return *shared;
+		}
+	}
+	struct shared_part *shared = xmalloc(sizeof(*shared));
+	*shared = (struct shared_part){ .part = part, .users = 1 };
+	pthread_mutex_init(&shared->mutex, NULL);
+	vector_push(&rows->shared_parts, shared);
+	return shared;
+}
+
+/* Between two groups, the events wait in the cache. */
+static void shared_part_put(struct table_rows *rows, struct shared_part *shared)
+{
+	SCOPED_LOCK(&rows->mutex);
+	if (--shared->users)
+		return;
+	struct shared_part **place = rows->shared_parts.items;
+	while (*place != shared)
+		place++;
+	*place = rows->shared_parts.items[--rows->shared_parts.count];
+	if (shared->is_saved && !shared->used_up)
+		return_saved(rows, shared->part, &shared->events);
+	buffer_deinit(&shared->events);
+	pthread_mutex_destroy(&shared->mutex);
+	free(shared);
+}
+
+/* The first to come walks the chapter, and the others wait for it. */
+static struct error *shared_part_fill(struct shared_part *shared, struct row_walk *walk,
+				      const struct table_rows *rows)
+{
+	SCOPED_LONG_LOCK(&shared->mutex);
+	if (shared->is_tried)
+		return NULL;
+	shared->is_tried = true;
+	shared->is_saved = take_saved(rows, shared->part, &shared->events);
+	if (shared->is_saved)
+		return NULL;
+	AUTO(event_cursor) cursor;
+	start_cursor(&cursor, rows, &(struct saving){ 0 }, shared->part);
+	while (shared->events.length <= MOST_SHARED_BYTES && event_cursor_next(&cursor))
+		save_event(walk, rows, &cursor, &shared->events);
+	struct error *err = event_cursor_finish(&cursor);
+	shared->is_saved = !err && shared->events.length <= MOST_SHARED_BYTES;
+	if (!shared->is_saved)
+		buffer_deinit(&shared->events);
+	return err;
+}
+
+static struct error *give_shared(struct row_walk *walk, struct table_rows *rows, size_t part,
+				 struct row_sink *sink)
+{
+	struct shared_part *shared = shared_part_get(rows, part);
+	struct error *err = shared_part_fill(shared, walk, rows);
+	if (!err && !shared->is_saved)
+		err = walk_chapter(walk, rows, part, sink);
+	else if (!err && give_saved(walk, rows, &shared->events, sink))
+		shared->used_up = true;
+	shared_part_put(rows, shared);
+	return err ? err : walk->error;
+}
+
 struct error *table_rows_produce(const struct row_source *source, size_t part,
 				 struct row_sink *sink)
 {
@@ -277,12 +387,12 @@ struct error *table_rows_produce(const struct row_source *source, size_t part,
 	if (!chapters_have_table(rows->chapters, part, rows->table))
 		return NULL;
 	AUTO(row_walk) walk = row_walk_begin();
+	if (sink->shares_part && !source->trace_index->trace_set->growing)
+		return give_shared(&walk, rows, part, sink);
 	AUTO_BUFFER saved = { 0 };
 	if (!take_saved(rows, part, &saved))
 		return walk_chapter(&walk, rows, part, sink);
-	struct varint_reader in = varint_reader(saved.data, saved.length);
-	while (varint_more(&in) && give_saved_event(&walk, rows, &in, sink))
-		;
+	give_saved(&walk, rows, &saved, sink);
 	return walk.error;
 }
 
