@@ -321,7 +321,7 @@ def test_a_column_of_spans_alone_lists_no_events(ctffs, recorded):
     [
         ("self_ns:gt:1", "no event class has a column `self_ns`"),  # nor has the trace calls
         ("duration:gt:1", "did you mean `duration_ns`?"),
-        ("duration_ns:gt:1ms", "not of the kind that column `duration_ns` holds"),
+        ("duration_ns:gt:1mile", "not of the kind that column `duration_ns` holds"),
         ("cpu_id:eq:0", "did you mean `pkt_cpu_id`?\n"),
     ],
 )
