@@ -47,8 +47,7 @@
 /* One compressed packet, expanded. */
 #define LIMIT_EXPANDED_BYTES (64u << 20)
 
-/* Of a narrow timestamp before a cut of ctf/, each costing a packet or an event: 32 bits at 1 GHz
- * for 50 days. */
+/* Before a cut of ctf/, each costing a packet or an event: 32 bits at 1 GHz for 50 days. */
 #define LIMIT_CUT_WRAPS (1u << 20)
 
 /* The text of one chapter's rows, which is held whole. It is usually a few MiB. */

@@ -290,6 +290,14 @@ def test_without_a_content_length_ctf_ends_with_a_byte(ctffs, tmp_path):
     assert b"ctf/ keeps 3 of the events after the window" in problems
 
 
+def test_ctf2_starts_a_packet_where_a_payload_moved_the_clock(ctffs, tmp_path):
+    trace = Trace(event_header={"id": 8, "timestamp": 8})
+    cls = trace.event_class("e", Struct(jump=Int(64, clock="monotonic")))
+    trace.stream("s").packet(cls(1000 * n, jump=1000 * n + 990) for n in range(1, 9))
+    own, ctf2 = check_exact(ctffs, trace.write(tmp_path), 2500, 6500)
+    assert [len(ctffs.rows(copy, "info/packets.csv")) for copy in (own, ctf2)] == [1, 4]
+
+
 def test_variable_length_fields_in_the_context(ctffs, tmp_path):
     trace = ticks(2, packets=5)
     members = trace.stream_classes[0].context.members

@@ -103,24 +103,29 @@ static void add_member(struct field_class *context, enum role role, const char *
 static struct field_class *ctf2_context(const struct trace_class *trace,
 					const struct stream_class *class, struct arena *arena)
 {
-	static const char *const names[] = { [ROLE_TOTAL_LENGTH] = "packet_size",
-					     [ROLE_CONTENT_LENGTH] = "content_size",
-					     [ROLE_CLOCK] = "timestamp_begin" };
+	static const struct {
+		enum role role;
+		const char *name;
+	} fields[] = {
+		{ ROLE_TOTAL_LENGTH, "packet_size" },
+		{ ROLE_CONTENT_LENGTH, "content_size" },
+		{ ROLE_CLOCK, "timestamp_begin" },
+	};
 	if (!falls_short(trace, class))
 		return class->packet_context;
 	struct field_class *context = ARENA_NEW(arena, struct field_class, 1);
 	*context = class->packet_context ? *widened(class->packet_context, arena)
 					 : (struct field_class){ FIELD_STRUCT, .alignment = 1 };
 	struct member *members =
-		ARENA_NEW(arena, struct member, context->member_count + ARRAY_SIZE(names));
+		ARENA_NEW(arena, struct member, context->member_count + ARRAY_SIZE(fields));
 	for (size_t i = 0; i < context->member_count; i++)
 		members[i] = context->members[i];
 	context->members = members;
 	unsigned int missing = context->is_union ? 0 : needed_roles(class);
 	missing &= ~survey_of(context).settable;
-	for (enum role role = 0; role < ARRAY_SIZE(names); role++) {
-		if (missing & ROLE_BIT(role))
-			add_member(context, role, names[role], arena);
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		if (missing & ROLE_BIT(fields[i].role))
+			add_member(context, fields[i].role, fields[i].name, arena);
 	}
 	return context;
 }
