@@ -74,6 +74,9 @@ static void check_windows(struct volume *volume, struct buffer *whole)
 	AUTO_FREE char *time = time_at(whole, whole->length / 2);
 	if (!time)
 		return;
+	/* Events without a clock come first, and are in no window. */
+	while (skip_prefix(text, "{\"time_ns\":null"))
+		text = strchr(text, '\n') + 1;
 	AUTO_FREE char *before_path = xasprintf("time/..@%s.jsonl", time);
 	AUTO_FREE char *after_path = xasprintf("time/@%s...jsonl", time);
 	AUTO_BUFFER before = { 0 };

@@ -298,6 +298,14 @@ def test_ctf2_starts_a_packet_where_a_payload_moved_the_clock(ctffs, tmp_path):
     assert [len(ctffs.rows(copy, "info/packets.csv")) for copy in (own, ctf2)] == [1, 4]
 
 
+def test_streams_that_share_a_file(ctffs, tmp_path):
+    trace = ticks(packets=6)
+    for packet in trace.packets():
+        packet.file = "all"
+    for copy in check_exact(ctffs, trace.write(tmp_path), 1035, 1405):
+        assert sorted(data_of(copy)) == ["all", "all.1"]
+
+
 def test_variable_length_fields_in_the_context(ctffs, tmp_path):
     trace = ticks(2, packets=5)
     members = trace.stream_classes[0].context.members
