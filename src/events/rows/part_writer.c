@@ -1,9 +1,7 @@
 /* parts_write_all(): a ring of parts, each rendered by a worker while those before are written. */
 #include "base/interrupt.h"
+#include "base/task_ring.h"
 #include "rows/part_file.h"
-
-/* Parts are a few MiB each, and one sink does not keep up with more workers than this. */
-#define MOST_PARTS_AHEAD 16
 
 struct pending_part {
 	struct task task;
@@ -16,10 +14,9 @@ struct pending_part {
 struct part_writer {
 	const struct parts *parts;
 	struct output output;
-	struct pool *pool;
 	atomic_bool ended;
-	struct pending_part *ring;
-	size_t ring_size;
+	struct task_ring ring;
+	struct pending_part slots[MOST_RING_SLOTS];
 };
 
 static bool has_ended(void *writer)
@@ -43,19 +40,18 @@ static struct error *give(struct part_writer *writer, const struct buffer *bytes
 
 static struct error *write_parts(struct part_writer *writer)
 {
-	size_t count = writer->parts->count, submitted = 0;
+	struct task_ring *ring = &writer->ring;
 	TRY(give(writer, &writer->parts->header));
-	for (size_t part = 0; part < count && writer->output.left; part++) {
+	while (ring->joined < writer->parts->count && writer->output.left) {
 		TRY(interrupt_check());
-		for (; submitted < MIN(part + writer->ring_size, count); submitted++) {
-			struct pending_part *next = &writer->ring[submitted % writer->ring_size];
+		while (task_ring_has_room(ring) && ring->submitted < writer->parts->count) {
+			struct pending_part *next = &writer->slots[task_ring_free_slot(ring)];
 			next->task.run = render;
 			next->writer = writer;
-			next->part = submitted;
-			pool_submit(writer->pool, &next->task);
+			next->part = ring->submitted;
+			task_ring_submit(ring, &next->task);
 		}
-		struct pending_part *pending = &writer->ring[part % writer->ring_size];
-		pool_join(writer->pool, &pending->task);
+		const struct pending_part *pending = &writer->slots[task_ring_join(ring)];
 		TRY(pending->error ? error_copy(pending->error) : give(writer, &pending->bytes));
 	}
 	return give(writer, &writer->parts->trailer);
@@ -63,19 +59,15 @@ static struct error *write_parts(struct part_writer *writer)
 
 struct error *parts_write_all(const struct parts *parts, const struct sink *sink)
 {
-	struct pool *pool = parts->trace_index->context->pool;
 	struct part_writer writer = { .parts = parts,
 				      .output = { sink, sink->limit },
-				      .pool = pool,
-				      .ring_size = MIN(pool_threads(pool), MOST_PARTS_AHEAD) + 1 };
-	writer.ring = xcalloc(writer.ring_size, sizeof(*writer.ring));
+				      .ring = task_ring_for(parts->trace_index->context->pool, 1) };
 	struct error *err = write_parts(&writer);
 	writer.ended = true;
-	for (size_t i = 0; i < writer.ring_size; i++) {
-		pool_cancel(pool, &writer.ring[i].task);
-		error_destroy(writer.ring[i].error);
-		buffer_deinit(&writer.ring[i].bytes);
+	task_ring_cancel(&writer.ring);
+	for (size_t i = 0; i < writer.ring.size; i++) {
+		error_destroy(writer.slots[i].error);
+		buffer_deinit(&writer.slots[i].bytes);
 	}
-	free(writer.ring);
 	return err;
 }

@@ -8,12 +8,10 @@
  */
 #include "view/write_all.h"
 
+#include "base/task_ring.h"
 #include "format/printer.h"
 #include "view/block_sources.h"
 #include "view/write_events.h"
-
-/* One sink does not keep up with more workers than this. */
-#define MOST_WORKERS 16
 
 /* Of input. Each is twice the one before, so that the first line waits for little. */
 #define FIRST_SEGMENT (32 * KIB)
@@ -35,14 +33,12 @@ struct pending_segment {
 struct writer {
 	struct output *output;
 	struct segment_source source;
-	struct pool *pool;
 	struct block_merger merger;
 	struct merge_pos planned; /* where the last segment ends */
 	bool cannot_plan; /* the merger has failed */
 
-	/* Segment n is at n % @ring_size. Those from @written to before @submitted are pending. */
-	struct pending_segment ring[MOST_WORKERS + 2];
-	size_t ring_size, written, submitted;
+	struct task_ring ring;
+	struct pending_segment slots[MOST_RING_SLOTS];
 	uint64_t most_text, next_input;
 	/* Of the segments that were written, with the later ones weighing more. */
 	double text_seen, input_seen;
@@ -51,10 +47,9 @@ struct writer {
 
 static void writer_deinit(struct writer *writer)
 {
-	for (size_t i = writer->submitted; i-- > writer->written;)
-		pool_cancel(writer->pool, &writer->ring[i % writer->ring_size].segment->task);
-	for (size_t i = 0; i < writer->ring_size; i++)
-		segment_destroy(writer->ring[i].segment);
+	task_ring_cancel(&writer->ring);
+	for (size_t i = 0; i < writer->ring.size; i++)
+		segment_destroy(writer->slots[i].segment);
 	block_merger_deinit(&writer->merger);
 	stream_stops_destroy(writer->source.stops);
 	free(writer->gathered);
@@ -77,7 +72,7 @@ static struct error *submit_next(struct writer *writer)
 	close_walked_blocks(writer);
 	double expansion = writer->text_seen / writer->input_seen;
 	/* The more segments are under way, the more often one skips what another is rendering. */
-	uint64_t best = segment_best_size(&writer->merger) * MAX(writer->ring_size / 4, 1);
+	uint64_t best = segment_best_size(&writer->merger) * MAX(writer->ring.size / 4, 1);
 	uint64_t text = MIN(best, writer->most_text);
 	uint64_t input =
 		MIN(writer->next_input, (uint64_t)((double)text / MAX(expansion, 1)) + KIB);
@@ -85,7 +80,7 @@ static struct error *submit_next(struct writer *writer)
 	struct merge_pos end;
 	TRY(block_merger_plan(&writer->merger, &writer->planned, input, &end));
 
-	struct pending_segment *pending = &writer->ring[writer->submitted++ % writer->ring_size];
+	struct pending_segment *pending = &writer->slots[task_ring_free_slot(&writer->ring)];
 	if (!pending->segment)
 		pending->segment = segment_create(&writer->source);
 	struct segment *segment = pending->segment;
@@ -95,13 +90,13 @@ static struct error *submit_next(struct writer *writer)
 	segment->text_limit = TOLERATED_EXCESS * writer->most_text;
 	segment->expected_size =
 		(uint64_t)MIN((double)pending->input * expansion, (double)writer->most_text);
-	pool_submit(writer->pool, &segment->task);
+	task_ring_submit(&writer->ring, &segment->task);
 	return NULL;
 }
 
 static void fill_ring(struct writer *writer)
 {
-	while (writer->submitted - writer->written < writer->ring_size && !writer->cannot_plan &&
+	while (task_ring_has_room(&writer->ring) && !writer->cannot_plan &&
 	       writer->planned.stream != MERGE_POS_END.stream) {
 		struct error *err = submit_next(writer);
 		writer->cannot_plan = err;
@@ -137,9 +132,8 @@ static struct error *write_text(struct writer *writer, const struct segment *seg
 
 static struct error *write_next(struct writer *writer)
 {
-	struct pending_segment *pending = &writer->ring[writer->written++ % writer->ring_size];
+	struct pending_segment *pending = &writer->slots[task_ring_join(&writer->ring)];
 	struct segment *segment = pending->segment;
-	pool_join(writer->pool, &segment->task);
 	writer->text_seen = writer->text_seen * 0.75 + (double)segment->text.length;
 	writer->input_seen = writer->input_seen * 0.75 + (double)pending->input + 1;
 	if (!segment->error && segment->text.length < writer->output->left)
@@ -183,23 +177,21 @@ static struct error *write_lines(struct output *output, struct segment_source so
 	if (is_packed(source.selection))
 		return write_events(output, &source, NULL);
 	struct pool *pool = source.selection->trace_index->context->pool;
-	unsigned int threads = pool_threads(pool);
 	AUTO(writer) writer = { .output = output,
 				.source = source,
-				.pool = pool,
 				.planned = MERGE_POS_START,
-				.ring_size = threads > 1 ? MIN(threads, MOST_WORKERS) + 2 : 1,
+				.ring = task_ring_for(pool, 2),
 				.next_input = FIRST_SEGMENT,
 				.text_seen = FIRST_EXPANSION * KIB,
 				.input_seen = KIB,
 				.gathered = xmalloc(OUTPUT_SIZE) };
 	writer.source.stops = stream_stops_create(source.selection->stream_count);
-	uint64_t share = memory / writer.ring_size;
+	uint64_t share = memory / writer.ring.size;
 	writer.most_text = MAX((uint64_t)((double)share / SEGMENT_OVERHEAD), LEAST_SEGMENT);
 	struct error *err = merge_packet_blocks(&writer.merger, source.selection);
 	writer.cannot_plan = err;
 	error_destroy(err);
-	for (fill_ring(&writer); writer.written < writer.submitted; fill_ring(&writer)) {
+	for (fill_ring(&writer); task_ring_pending(&writer.ring); fill_ring(&writer)) {
 		TRY(write_next(&writer));
 		if (!output->left)
 			return NULL;
