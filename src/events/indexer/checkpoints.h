@@ -12,14 +12,14 @@
 static inline bool checkpoint_get(struct index_context *context, uint64_t key, struct buffer *ret)
 {
 	SCOPED_LOCK(&context->mutex);
-	return record_cache_get(&context->checkpoints, key, ret);
+	return buffer_cache_get(&context->checkpoints, key, ret);
 }
 
 static inline void checkpoint_put(struct index_context *context, uint64_t key,
 				  const struct buffer *state)
 {
 	SCOPED_LOCK(&context->mutex);
-	record_cache_put(&context->checkpoints, key, state);
+	buffer_cache_set(&context->checkpoints, key, state);
 }
 
 #endif

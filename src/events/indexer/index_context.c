@@ -3,6 +3,10 @@
 #include "base/interrupt.h"
 #include "index/cache.h"
 
+/* With one small record a chapter, the sizes of one file of a trace of 300 GB. */
+#define RECORD_BYTES (24 * MIB)
+#define CHECKPOINT_BYTES (16 * MIB)
+
 void index_context_init(struct index_context *context, unsigned int threads, size_t cache_bytes)
 {
 	*context = (struct index_context){ .pool = pool_create(threads),
@@ -10,6 +14,8 @@ void index_context_init(struct index_context *context, unsigned int threads, siz
 					   .block_allowance = cache_bytes / 8,
 					   .most_units = MOST_UNITS,
 					   .most_chapter_blocks = MOST_CHAPTER_BLOCKS,
+					   .records.limit = RECORD_BYTES,
+					   .checkpoints.limit = CHECKPOINT_BYTES,
 					   .saved_events.limit = cache_bytes / 2,
 					   .seek_notes.limit = cache_bytes / 8 * 3 };
 	pthread_mutex_init(&context->mutex, NULL);
@@ -22,8 +28,8 @@ void index_context_deinit(struct index_context *context)
 	store_close(context->cache_store);
 	free(context->cache_path);
 	map_deinit(&context->unit_indexes);
-	record_cache_deinit(&context->records);
-	record_cache_deinit(&context->checkpoints);
+	buffer_cache_deinit(&context->records);
+	buffer_cache_deinit(&context->checkpoints);
 	buffer_cache_deinit(&context->saved_events);
 	buffer_cache_deinit(&context->seek_notes);
 	pthread_mutex_destroy(&context->mutex);

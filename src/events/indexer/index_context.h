@@ -9,7 +9,6 @@
 #include "format/stamp_style.h"
 #include "index/store.h"
 #include "indexer/buffer_cache.h"
-#include "indexer/record_cache.h"
 
 /* With 2 to 6 KB of sums each. Units are wide past 32 GiB, and 32 MiB each at 1 TB. */
 #define MOST_UNITS 32768
@@ -38,7 +37,8 @@ struct index_context {
 	struct map unit_indexes;
 	/* Also under the mutex. */
 	struct store *cache_store; /* see index_context_writable_store() */
-	struct record_cache records, checkpoints;
+	struct buffer_cache records; /* of parts, for when the store has none */
+	struct buffer_cache checkpoints; /* see checkpoints.h */
 	struct buffer_cache saved_events; /* of one table in one chapter */
 	struct buffer_cache seek_notes; /* see view_take_note() */
 

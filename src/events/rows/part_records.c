@@ -18,13 +18,13 @@ static uint64_t whole_key(const struct part_records *records)
 static bool recall(struct index_context *context, uint64_t key, struct buffer *ret)
 {
 	SCOPED_LOCK(&context->mutex);
-	return record_cache_get(&context->records, key, ret);
+	return buffer_cache_get(&context->records, key, ret);
 }
 
 static void remember(struct index_context *context, uint64_t key, const struct buffer *record)
 {
 	SCOPED_LOCK(&context->mutex);
-	record_cache_put(&context->records, key, record);
+	buffer_cache_set(&context->records, key, record);
 }
 
 bool part_records_find(const struct part_records *records, struct buffer *ret)
