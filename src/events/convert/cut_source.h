@@ -1,6 +1,6 @@
 /*
  * Reads the packets that a cut is made from, and encodes their heads and events anew.
- * One thread's.
+ * Not thread-safe.
  */
 #ifndef CTFFS_CONVERT_CUT_SOURCE_H
 #define CTFFS_CONVERT_CUT_SOURCE_H

@@ -1,4 +1,4 @@
-/* Adds up, by class, how many events there are and how long their lines are. One thread's. */
+/* Adds up, by class, how many events there are and how long their lines are. Not thread-safe. */
 #ifndef CTFFS_FORMAT_LENGTH_COUNTER_H
 #define CTFFS_FORMAT_LENGTH_COUNTER_H
 

@@ -1,4 +1,4 @@
-/* Writes the lines of one stream's events in one layout. One thread's. */
+/* Writes the lines of one stream's events in one layout. Not thread-safe. */
 #ifndef CTFFS_FORMAT_PRINTER_H
 #define CTFFS_FORMAT_PRINTER_H
 

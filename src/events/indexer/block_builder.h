@@ -1,7 +1,7 @@
 /*
  * Walks events and cuts them into blocks, counting them by class and, if asked, measuring their
  * lines. Where a block ends depends on the input and the model's weights alone, never on whether
- * lines are measured. One thread's.
+ * lines are measured. Not thread-safe.
  */
 #ifndef CTFFS_INDEXER_BLOCK_BUILDER_H
 #define CTFFS_INDEXER_BLOCK_BUILDER_H

@@ -140,7 +140,7 @@ static bool sum_row(struct row_sink *sink, const struct datum *row)
 void row_summer_init(struct row_summer *summer, const struct parquet_columns *columns,
 		     struct buffer *out)
 {
-	*summer = (struct row_summer){ .sink = { .take = sum_row, .only_varying = true },
+	*summer = (struct row_summer){ .sink = { .take = sum_row, .only_measures = true },
 				       .columns = columns,
 				       .out = out };
 	row_sums_init(&summer->sums, columns);

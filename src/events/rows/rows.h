@@ -49,8 +49,11 @@ struct row_property {
 struct row_sink {
 	/* @row has a value a column, and lasts until the call returns. False: it wants no more. */
 	bool (*take)(struct row_sink *sink, const struct datum *row);
-	/* It looks only at columns for which row_column_varies(), so others may be left unset. */
-	bool only_varying;
+	/*
+	 * It finds sizes, and a read of the same rows may follow. It looks only at columns for
+	 * which row_column_varies(), so others may be left unset.
+	 */
+	bool only_measures;
 	/* It wants only some of the part's rows, and other sinks will ask for the rest. */
 	bool shares_part;
 	/* It ignores so many rows. A source may pass over them itself, and count this down. */

@@ -22,7 +22,7 @@
  */
 #define MOST_SHARED_BYTES (64 * MIB)
 
-/* One thread's walk through a chapter. */
+/* A walk through a chapter. Not thread-safe. */
 struct row_walk {
 	VECTOR(struct datum) row;
 	VECTOR(struct value) slots;
@@ -84,7 +84,7 @@ static ALWAYS_INLINE bool give_event(struct row_walk *walk, const struct table_r
 	struct datum *own = begin_row(walk, rows, event->time, event_cursor_stream(cursor));
 	if (unlikely(!own))
 		return false;
-	if (sink->only_varying)
+	if (sink->only_measures)
 		table_reader_read_varying(rows->reader, event, &walk->scratch, own);
 	else
 		table_reader_read(rows->reader, event, 0, own_columns(rows), &walk->scratch, own);
@@ -278,7 +278,7 @@ static struct error *walk_chapter(struct row_walk *walk, const struct table_rows
 				  struct row_sink *sink)
 {
 	const struct catalog_class *classes = rows->source.trace_index->trace_set->catalog->classes;
-	AUTO(saving) saving = plan_saving(rows, part, sink->only_varying);
+	AUTO(saving) saving = plan_saving(rows, part, sink->only_measures);
 	AUTO(event_cursor) cursor;
 	start_cursor(&cursor, rows, &saving, part);
 	for (bool giving = true;
@@ -382,7 +382,7 @@ struct error *table_rows_produce(const struct row_source *source, size_t part,
 				 struct row_sink *sink)
 {
 	struct table_rows *rows = table_rows_of(source);
-	if (!sink->only_varying)
+	if (!sink->only_measures)
 		note_reading(rows);
 	if (!chapters_have_table(rows->chapters, part, rows->table))
 		return NULL;

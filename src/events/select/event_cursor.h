@@ -1,5 +1,6 @@
 /*
- * Gives a selection's events in merged order. One thread's; any number may share a selection.
+ * Gives a selection's events in merged order. Not thread-safe, but any number may share a
+ * selection.
  *
  * It is a heap of stream cursors. A stream is opened only when its first event may be next, and
  * closed after its last, so memory follows the streams that are active at once.

@@ -42,7 +42,7 @@ enum overlap filter_overlap_times(const struct filter *filter, int64_t origin, i
 /* A hash of what it asks of the values of a catalog class. */
 uint64_t filter_class_key(const struct filter *filter, size_t class);
 
-/* One thread's use of a filter on one stream. Free @scratch afterwards. */
+/* A filter at work on one stream. Not thread-safe. Free @scratch afterwards. */
 struct filter_state {
 	const struct filter *filter;
 	const struct stream *stream;

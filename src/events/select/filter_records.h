@@ -1,7 +1,7 @@
 /*
  * What the latest filters have selected of one run of blocks. It is one record of bounded size, so
  * the index does not grow with the number of filters that are tried. While following it is also
- * kept with the unit's index, which later snapshots take over. One thread's.
+ * kept with the unit's index, which later snapshots take over. Not thread-safe.
  */
 #ifndef CTFFS_SELECT_FILTER_RECORDS_H
 #define CTFFS_SELECT_FILTER_RECORDS_H

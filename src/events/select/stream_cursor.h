@@ -1,4 +1,4 @@
-/* Gives the events that a selection has in one stream, in order. One thread's. */
+/* Gives the events that a selection has in one stream, in order. Not thread-safe. */
 #ifndef CTFFS_SELECT_STREAM_CURSOR_H
 #define CTFFS_SELECT_STREAM_CURSOR_H
 

@@ -1,6 +1,6 @@
 /*
  * The directories that the last search read, kept until they may have changed, so that following a
- * trace of many directories costs what has changed in it. One thread's.
+ * trace of many directories costs what has changed in it. Not thread-safe.
  */
 #ifndef CTFFS_TRACE_DIRECTORY_CACHE_H
 #define CTFFS_TRACE_DIRECTORY_CACHE_H

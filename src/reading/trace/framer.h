@@ -1,5 +1,5 @@
 /*
- * Finds the packets of one file, also after damage. One thread's.
+ * Finds the packets of one file, also after damage. Not thread-safe.
  *
  * A packet's size is believed if another packet or the file's end comes where it says. Otherwise
  * the packet is searched for others that a wrong size would swallow. Searching goes by the magic

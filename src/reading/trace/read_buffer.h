@@ -1,4 +1,4 @@
-/* The part of a file that was read last. One thread's. Zeroed, it is empty. */
+/* The part of a file that was read last. Not thread-safe. Zeroed, it is empty. */
 #ifndef CTFFS_TRACE_READ_BUFFER_H
 #define CTFFS_TRACE_READ_BUFFER_H
 

@@ -1,5 +1,5 @@
 /*
- * Walks the events of a stream's packets. One thread's.
+ * Walks the events of a stream's packets. Not thread-safe.
  *
  * The sort key. Tracers write wrong packet ranges and time can run backwards, so events are not
  * ordered by time itself. A packet's min_key is the running maximum of the first event times up to
