@@ -126,20 +126,20 @@ static struct error *find_packets(struct file_packets *file_packets, struct data
 }
 
 /* Of what decides which packets of the file are its own. */
-static uint64_t claims_key(const struct data_file *data_file)
+static uint64_t claims_hash(const struct data_file *data_file)
 {
-	uint64_t key = data_file->claim;
+	uint64_t hash = data_file->claim;
 	vector_for_each(claim, &data_file->claims.list)
-		key = hash_u64(hash_u64(key, claim->class_id), claim->id);
-	return key;
+		hash = hash_u64(hash_u64(hash, claim->class_id), claim->id);
+	return hash;
 }
 
 /* It has nothing that a copy of the file would lack. */
-static uint64_t packets_key(const struct data_file *data_file, bool growing)
+static uint64_t packets_hash(const struct data_file *data_file, bool growing)
 {
 	const struct file *file = &data_file->file;
 	const uint64_t parts[] = { growing,
-				   claims_key(data_file),
+				   claims_hash(data_file),
 				   data_file->chunk->trace->schema->hash,
 				   signature_hash(&data_file->chunk->signature),
 				   file->state.size,
@@ -159,7 +159,7 @@ static bool vouches_for_copies(const struct file_digest *digest)
 }
 
 static void save(struct file_packets *file_packets, struct file_digest *digest, struct store *store,
-		 uint64_t key)
+		 uint64_t hash)
 {
 	AUTO_BUFFER record = { 0 };
 	AUTO_BUFFER pages = { 0 };
@@ -186,7 +186,7 @@ static void save(struct file_packets *file_packets, struct file_digest *digest, 
 		varint_put(&record, stretch->clock);
 		varint_put(&record, (uint64_t)stretch->first_time);
 	}
-	record_put(store, RECORD_PACKETS, key, file_packets->identity, &record);
+	record_put(store, RECORD_PACKETS, hash, file_packets->identity, &record);
 }
 
 void file_packets_save_digest(struct file_packets *file_packets, const struct data_file *data_file,
@@ -195,7 +195,7 @@ void file_packets_save_digest(struct file_packets *file_packets, const struct da
 	struct file_digest *digest = data_file->file.digest;
 	if (page_hashes_count(&digest->pages) > file_packets->saved_pages ||
 	    (vouches_for_copies(digest) && !file_packets->saved_all_events))
-		save(file_packets, digest, store, packets_key(data_file, growing));
+		save(file_packets, digest, store, packets_hash(data_file, growing));
 }
 
 /* Whether @file has the bytes of @identity, whose digest is @encoded. */
@@ -242,16 +242,16 @@ static void decode(struct file_packets *file_packets, struct varint_reader in)
 }
 
 static struct error *load(struct file_packets *file_packets, struct file *file,
-			  struct index_context *context, uint64_t key, bool *ret)
+			  struct index_context *context, uint64_t hash, bool *ret)
 {
 	AUTO_BUFFER record = { 0 };
-	if (!(*ret = record_get(context->store, RECORD_PACKETS, key, &record)))
+	if (!(*ret = record_get(context->store, RECORD_PACKETS, hash, &record)))
 		return NULL;
 	struct varint_reader in = varint_reader(record.data, record.length);
 	uint64_t identity = varint_get(&in);
 	bool has_all_events = varint_get(&in);
 	struct varint_reader pages = varint_get_bytes(&in);
-	*ret = identity == hash_state(key, file);
+	*ret = identity == hash_state(hash, file);
 	if (!*ret && has_all_events)
 		TRY(recognize_copy(context, file, identity, pages, ret));
 	if (!*ret)
@@ -270,7 +270,7 @@ static bool go_on_from(struct file_packets *file_packets, struct data_file *data
 	const struct schema *schema = data_file->chunk->trace->schema;
 	const struct schema *earlier_schema = earlier_file->chunk->trace->schema;
 	if (schema->lineage != earlier_schema->lineage ||
-	    (earlier_file->class && claims_key(data_file) != claims_key(earlier_file)) ||
+	    (earlier_file->class && claims_hash(data_file) != claims_hash(earlier_file)) ||
 	    !signature_matches(&data_file->chunk->signature, &earlier_file->chunk->signature) ||
 	    !data_file->extends_earlier)
 		return false;
@@ -309,17 +309,17 @@ struct error *file_packets_obtain(struct file_packets *file_packets, struct data
 	if (goes_on)
 		return find_packets(file_packets, data_file, growing);
 	struct file *file = &data_file->file;
-	uint64_t key = packets_key(data_file, growing);
+	uint64_t hash = packets_hash(data_file, growing);
 	if (context && store_is_open(context->store)) {
 		bool is_stored;
 		file_await_new_date(file);
-		TRY(load(file_packets, file, context, key, &is_stored));
+		TRY(load(file_packets, file, context, hash, &is_stored));
 		if (is_stored)
 			return NULL;
 	}
-	file_packets->identity = hash_state(key, file);
+	file_packets->identity = hash_state(hash, file);
 	TRY(find_packets(file_packets, data_file, growing));
 	if (context)
-		save(file_packets, file->digest, context->store, key);
+		save(file_packets, file->digest, context->store, hash);
 	return NULL;
 }

@@ -15,8 +15,8 @@ struct packet_unit packet_unit_cut(const struct unit_cutter *cutter, const struc
 				   uint32_t first, uint32_t end, uint32_t width)
 {
 	struct packet_unit unit = { .first_packet = first,
-				    .key = hash_u64(list->schema->lineage,
-						    (uint64_t)cutter->origin),
+				    .hash = hash_u64(list->schema->lineage,
+						     (uint64_t)cutter->origin),
 				    .width = width };
 	struct packet_reader reader = { list->encoded };
 	uint32_t next = first;
@@ -26,17 +26,18 @@ struct packet_unit packet_unit_cut(const struct unit_cutter *cutter, const struc
 		const uint64_t parts[] = { unit.owner, packet->offset,
 					   packet->size * 2 + packet->gap_after,
 					   (uint64_t)packet->min_key };
-		unit.key = hash_bytes(unit.key, parts, sizeof(parts));
+		unit.hash = hash_bytes(unit.hash, parts, sizeof(parts));
 		unit.bytes += packet->size;
 	}
 	unit.end_packet = next;
 	/* The next packet bounds the keys of the last. */
 	if (next < list->packet_count)
-		unit.key = hash_u64(unit.key, (uint64_t)packet_reader_get(&reader, next)->min_key);
+		unit.hash =
+			hash_u64(unit.hash, (uint64_t)packet_reader_get(&reader, next)->min_key);
 	/* Local dates are as long as those in UTC, so the two share their records. */
 	if (cutter->stamp_style == STAMP_SECONDS)
-		unit.key = hash_u64(unit.key, STAMP_SECONDS);
+		unit.hash = hash_u64(unit.hash, STAMP_SECONDS);
 	if (width > 1)
-		unit.key = hash_bytes(unit.key, &width, sizeof(width));
+		unit.hash = hash_bytes(unit.hash, &width, sizeof(width));
 	return unit;
 }

@@ -16,7 +16,7 @@
 struct packet_unit {
 	const struct stream_index *stream_index;
 	uint32_t first_packet, end_packet;
-	uint64_t key; /* a hash of all that its records depend on */
+	uint64_t hash; /* of all that its records depend on */
 	uint64_t owner; /* of its records: the identity of its last packet's file */
 	uint64_t bytes;
 	uint32_t width; /* 1 unless it is wide */

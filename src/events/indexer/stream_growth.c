@@ -158,12 +158,12 @@ void stream_index_keep_units(struct stream_index *stream_index, const struct str
 	uint32_t kept = stream_index->kept_count;
 	bool is_unchanged =
 		kept == stream_index->list.packet_count && kept == earlier->list.packet_count;
-	/* A unit's key covers the packet after it. */
+	/* A unit's hash covers the packet after it. */
 	vector_for_each(unit, &earlier->units) {
 		if (unit->end_packet < kept || is_unchanged)
 			vector_push(&stream_index->units,
 				    (struct packet_unit){ stream_index, unit->first_packet,
-							  unit->end_packet, unit->key, unit->owner,
+							  unit->end_packet, unit->hash, unit->owner,
 							  unit->bytes, unit->width });
 	}
 }

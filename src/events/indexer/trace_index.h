@@ -68,7 +68,7 @@ struct error *trace_index_measure(struct trace_index *trace_index, struct packet
 				  size_t count);
 
 /*
- * Records that are derived from the whole trace set, once its packets are found. @key need only
+ * Records that are derived from the whole trace set, once its packets are found. @hash need only
  * tell those of one kind apart, and cover what they depend on besides the fingerprint. A record
  * lasts while the index describes this state of the trace, but may go missing at any time: without
  * a store, or while following, nothing is kept and nothing is found.
@@ -76,9 +76,9 @@ struct error *trace_index_measure(struct trace_index *trace_index, struct packet
  * Getting replaces the contents of @ret. Putting queues a copy; after a pass that has put some,
  * call trace_index_save_soon(), so that other processes see them before this one ends.
  */
-bool trace_index_get_record(struct trace_index *trace_index, enum record_kind kind, uint64_t key,
+bool trace_index_get_record(struct trace_index *trace_index, enum record_kind kind, uint64_t hash,
 			    struct buffer *ret);
-void trace_index_put_record(struct trace_index *trace_index, enum record_kind kind, uint64_t key,
+void trace_index_put_record(struct trace_index *trace_index, enum record_kind kind, uint64_t hash,
 			    const struct buffer *data);
 
 /* Whether such records are kept. */

@@ -199,22 +199,23 @@ bool trace_index_keeps_records(const struct trace_index *trace_index)
 	return !trace_index->trace_set->growing && store_is_writable(trace_index->context->store);
 }
 
-bool trace_index_get_record(struct trace_index *trace_index, enum record_kind kind, uint64_t key,
+bool trace_index_get_record(struct trace_index *trace_index, enum record_kind kind, uint64_t hash,
 			    struct buffer *ret)
 {
 	assert(trace_index->scanned && !record_is_per_file(kind));
 	return !trace_index->trace_set->growing &&
 	       record_get_queued(trace_index->context->store, kind,
-				 hash_u64(trace_index->fingerprint, key), ret);
+				 hash_u64(trace_index->fingerprint, hash), ret);
 }
 
-void trace_index_put_record(struct trace_index *trace_index, enum record_kind kind, uint64_t key,
+void trace_index_put_record(struct trace_index *trace_index, enum record_kind kind, uint64_t hash,
 			    const struct buffer *data)
 {
 	assert(trace_index->scanned && !record_is_per_file(kind));
 	if (!trace_index->trace_set->growing)
 		record_put(trace_index->context->store, kind,
-			   hash_u64(trace_index->fingerprint, key), trace_index->fingerprint, data);
+			   hash_u64(trace_index->fingerprint, hash), trace_index->fingerprint,
+			   data);
 }
 
 void trace_index_save_soon(struct trace_index *trace_index)

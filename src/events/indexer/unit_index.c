@@ -13,7 +13,7 @@ static bool unit_index_holds(const struct unit_index *unit_index, const struct p
 struct unit_index *unit_index_find(struct index_context *context, const struct packet_unit *unit,
 				   enum record_kind kind)
 {
-	uint64_t key = record_hash(kind, unit->key);
+	uint64_t key = record_hash(kind, unit->hash);
 	SCOPED_LOCK(&context->mutex);
 	struct unit_index *unit_index = map_find(&context->unit_indexes, &key, sizeof(key));
 	if (!unit_index || !unit_index_holds(unit_index, unit))
@@ -57,7 +57,7 @@ static uint64_t blocks_key(const struct packet_unit *unit, const struct unit_ind
 			   size_t run)
 {
 	const struct buffer *outline = &unit_index->runs.list.items[run].outline;
-	return hash_bytes(unit->key, outline->data, outline->length);
+	return hash_bytes(unit->hash, outline->data, outline->length);
 }
 
 static struct error *decode_unit(const struct unit_indexer *indexer, const struct packet_unit *unit,
@@ -82,7 +82,7 @@ static struct error *decode_unit(const struct unit_indexer *indexer, const struc
 static bool load(struct store *store, const struct packet_unit *unit, struct unit_index *unit_index)
 {
 	AUTO_BUFFER record = { 0 };
-	if (!record_get(store, unit_index->kind, unit->key, &record))
+	if (!record_get(store, unit_index->kind, unit->hash, &record))
 		return false;
 	struct varint_reader in = varint_reader(record.data, record.length);
 	unit_index->schema_hash = varint_get(&in);
@@ -122,7 +122,7 @@ static void save(struct store *store, const struct packet_unit *unit,
 		record_put(store, unit_index->kind, blocks_key(unit, unit_index, i), unit->owner,
 			   &run->blocks);
 	}
-	record_put(store, unit_index->kind, unit->key, unit->owner, &record);
+	record_put(store, unit_index->kind, unit->hash, unit->owner, &record);
 }
 
 static void keep_within_allowance(struct index_context *context, struct unit_index *unit_index)
@@ -157,7 +157,7 @@ static struct unit_index *create(const struct packet_unit *unit, enum record_kin
 	struct unit_index *unit_index = xcalloc(1, sizeof(*unit_index));
 	unit_index->references = 1;
 	unit_index->kind = kind;
-	unit_index->key = record_hash(kind, unit->key);
+	unit_index->key = record_hash(kind, unit->hash);
 	return unit_index;
 }
 

@@ -27,7 +27,7 @@
 struct chapter_block {
 	struct stream_range range;
 	int64_t last_key;
-	uint64_t key; /* a hash of its events */
+	uint64_t hash; /* of its events */
 	bool has_problems; /* its unit has */
 	uint32_t input_bytes, event_count;
 	struct table_set tables;
@@ -109,12 +109,12 @@ static struct chapter_block describe_block(const struct chapters *chapters, size
 				    block->start.at.bit,
 				    block->end.packet,
 				    block->end.bit,
-				    unit->key };
+				    unit->hash };
 	struct chapter_block described = {
 		.range = { .stream = stream, .start = block->start, .end = block->end },
 		.last_key = block->last_key,
-		.key = hash_string(hash_bytes(0, bounds, sizeof(bounds)),
-				   unit->stream_index->stream->name),
+		.hash = hash_string(hash_bytes(0, bounds, sizeof(bounds)),
+				    unit->stream_index->stream->name),
 		.has_problems = packet_unit_index(unit)->problems.list.count,
 		.input_bytes = (uint32_t)MIN(input_bytes(list, block), UINT32_MAX),
 	};
@@ -160,42 +160,42 @@ static uint64_t hash_pos(uint64_t seed, const struct merge_pos *pos)
 }
 
 /*
- * A hash of the events of @block before @cut. Unlike its own key, it outlasts the growth of the
+ * A hash of the events of @block before @cut. Unlike its own hash, it outlasts the growth of the
  * block and of its unit, which in a slow stream may reach over many chapters.
  */
-static uint64_t key_before(const struct selection *selection, const struct chapter_block *block,
-			   const struct merge_pos *cut)
+static uint64_t hash_before(const struct selection *selection, const struct chapter_block *block,
+			    const struct merge_pos *cut)
 {
 	const struct stream_index *stream_index =
 		selection->streams[block->range.stream].stream_index;
 	struct merge_pos start = block_start(block), end = block_end(block);
-	uint64_t key = hash_string(stream_index->list.schema->lineage, stream_index->stream->name);
-	key = hash_pos(hash_pos(key, &start), merge_pos_compare(&end, cut) < 0 ? &end : cut);
+	uint64_t hash = hash_string(stream_index->list.schema->lineage, stream_index->stream->name);
+	hash = hash_pos(hash_pos(hash, &start), merge_pos_compare(&end, cut) < 0 ? &end : cut);
 	struct packet_reader reader = { stream_index->list.encoded };
 	for (uint32_t i = start.at.packet; i <= end.at.packet; i++) {
 		const struct packet *packet = packet_reader_get(&reader, i);
 		if (packet->min_key > cut->key)
 			break;
 		size_t file = data_file_of(packet->file)->index;
-		key = hash_u64(key, selection->trace_index->packets_by_file[file].identity);
-		key = hash_u64(key, packet->offset);
+		hash = hash_u64(hash, selection->trace_index->packets_by_file[file].identity);
+		hash = hash_u64(hash, packet->offset);
 	}
-	return key;
+	return hash;
 }
 
-static uint64_t chapter_key(const struct cutter *cutter)
+static uint64_t chapter_hash(const struct cutter *cutter)
 {
 	const struct selection *selection = cutter->chapters->selection;
 	const struct chapter_range *range = &cutter->chapter.range;
-	uint64_t key = selection->filter ? filter_key(selection->filter) : 0;
+	uint64_t hash = selection->filter ? filter_key(selection->filter) : 0;
 	bool growing = selection->trace_index->trace_set->growing;
-	key = hash_u64(key, (uint64_t)selection->trace_index->origin);
-	key = hash_pos(hash_pos(key, &range->begin), &range->end);
+	hash = hash_u64(hash, (uint64_t)selection->trace_index->origin);
+	hash = hash_pos(hash_pos(hash, &range->begin), &range->end);
 	vector_for_each(block, &cutter->blocks.list)
-		key = hash_u64(key, growing && !block->has_problems
-					    ? key_before(selection, block, &range->end)
-					    : block->key);
-	return key;
+		hash = hash_u64(hash, growing && !block->has_problems
+					      ? hash_before(selection, block, &range->end)
+					      : block->hash);
+	return hash;
 }
 
 static void end_chapter(struct cutter *cutter, struct merge_pos end)
@@ -204,7 +204,7 @@ static void end_chapter(struct cutter *cutter, struct merge_pos end)
 	size_t count = cutter->blocks.list.count, unfinished = 0;
 	vector_sort(&cutter->blocks.list, compare_streams);
 	chapter->range.end = end;
-	chapter->key = chapter_key(cutter);
+	chapter->key = chapter_hash(cutter);
 	if (count <= cutter->room) {
 		chapter->blocks = vector_to_arena(&cutter->blocks.list, &cutter->chapters->arena);
 		chapter->block_count = count;

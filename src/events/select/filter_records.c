@@ -11,7 +11,7 @@
 
 static uint64_t record_key(const struct filter_record *record)
 {
-	return hash_u64(record->unit->key, record->run);
+	return hash_u64(record->unit->hash, record->run);
 }
 
 static uint64_t entry_key(uint64_t key, bool measured)

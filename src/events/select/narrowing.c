@@ -176,19 +176,19 @@ static void narrow_by_class(const struct narrowing *narrowing, const struct sele
 }
 
 /* Only the run's own classes count, so it outlasts additions to the metadata. */
-static uint64_t values_key(const struct narrowing *narrowing, const struct selected_run *source)
+static uint64_t values_hash(const struct narrowing *narrowing, const struct selected_run *source)
 {
 	const struct event_test *test = filter_event_test(narrowing->filter);
 	const struct unit_index *unit_index = source->unit_index;
-	uint64_t key = hash_u64(test ? test->answer_key : 0,
-				unit_index->problems.list.count ? unit_index->schema_hash : 0);
+	uint64_t hash = hash_u64(test ? test->answer_key : 0,
+				 unit_index->problems.list.count ? unit_index->schema_hash : 0);
 	struct class_totals totals;
 	for (struct varint_reader in = encoded_totals_classes(source->outline.encoded);
 	     class_totals_next(&in, &totals);)
-		key += hash_u64(filter_class_key(narrowing->filter,
-						 packets_of(source)->first_class + totals.class),
-				totals.class);
-	return key;
+		hash += hash_u64(filter_class_key(narrowing->filter,
+						  packets_of(source)->first_class + totals.class),
+				 totals.class);
+	return hash;
 }
 
 struct error *narrowing_run(const struct narrowing *narrowing, const struct selected_run *source,
@@ -206,11 +206,11 @@ struct error *narrowing_run(const struct narrowing *narrowing, const struct sele
 	AUTO(filter_record) record;
 	filter_record_init(&record, narrowing->trace_index, source->unit, source->unit_index,
 			   source->run);
-	uint64_t key = values_key(narrowing, source);
-	if (filter_record_find(&record, key, narrowing->measures, ret))
+	uint64_t hash = values_hash(narrowing, source);
+	if (filter_record_find(&record, hash, narrowing->measures, ret))
 		return NULL;
 	TRY(narrow_by_block(narrowing, source, ret));
-	filter_record_add(&record, key, narrowing->measures, ret);
+	filter_record_add(&record, hash, narrowing->measures, ret);
 	return NULL;
 }
 

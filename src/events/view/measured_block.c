@@ -43,7 +43,7 @@ static void set_table(struct measured_block *measured, const struct mark *marks,
 	buffer_append(&measured->table, steps->data, steps->length);
 }
 
-static uint64_t table_key(const struct view_block *block)
+static uint64_t table_hash(const struct view_block *block)
 {
 	const uint64_t parts[] = { block->stream, block->start.at.packet, block->start.at.bit };
 	return hash_bytes(0, parts, sizeof(parts));
@@ -53,7 +53,7 @@ void measured_block_init(struct measured_block *measured, const struct view *vie
 			 const struct view_block *block)
 {
 	*measured = (struct measured_block){ .block = block };
-	if (!view_take_note(view, table_key(block), &measured->table))
+	if (!view_take_note(view, table_hash(block), &measured->table))
 		set_table(measured, &(struct mark){ block->start }, 1, &(struct buffer){ 0 });
 }
 
@@ -61,7 +61,7 @@ void measured_block_deinit(struct measured_block *measured, const struct view *v
 {
 	free(measured->groups.items);
 	if (table_of(measured)->mark_count > 1)
-		view_put_note(view, table_key(measured->block), &measured->table);
+		view_put_note(view, table_hash(measured->block), &measured->table);
 	buffer_deinit(&measured->table);
 }
 

@@ -113,16 +113,16 @@ bool view_take_note(const struct view *view, uint64_t part, struct buffer *ret)
 {
 	struct index_context *context = view->selection->trace_index->context;
 	SCOPED_LOCK(&context->mutex);
-	return buffer_cache_take(&context->seek_notes, hash_u64(view->key, part), ret);
+	return buffer_cache_take(&context->seek_notes, hash_u64(view->hash, part), ret);
 }
 
 void view_put_note(const struct view *view, uint64_t part, struct buffer *note)
 {
 	struct index_context *context = view->selection->trace_index->context;
-	uint64_t key = hash_u64(view->key, part);
+	uint64_t hash = hash_u64(view->hash, part);
 	SCOPED_LOCK(&context->mutex);
 	/* Each is a batch of its own, so the one that was used longest ago makes room. */
-	buffer_cache_put(&context->seek_notes, key, key, note);
+	buffer_cache_put(&context->seek_notes, hash, hash, note);
 }
 
 void view_prepare_reads(struct view *view)
@@ -135,7 +135,7 @@ void view_prepare_reads(struct view *view)
 				   selection->stream_count ? selection->streams->stream->rank : 0,
 				   view->table ? view->table->index + 1 : 0,
 				   view->layout };
-	view->key = hash_bytes(selection->trace_index->fingerprint, parts, sizeof(parts));
+	view->hash = hash_bytes(selection->trace_index->fingerprint, parts, sizeof(parts));
 	view->wanted = selection_wanted(view->selection, view->table);
 	for (size_t i = 0; i < view->streams.count; i++) {
 		const struct view_stream *stream = &view->streams.items[i];

@@ -36,7 +36,7 @@ struct view {
 	struct table *table; /* or NULL */
 	enum layout layout;
 	bool *wanted; /* see selection_wanted() */
-	uint64_t key; /* a hash of all that the lengths of its lines depend on */
+	uint64_t hash; /* of all that the lengths of its lines depend on */
 	struct buffer header;
 	uint64_t size; /* with the header; other sizes and offsets here are without it */
 	VECTOR(struct view_stream) streams;
@@ -48,7 +48,7 @@ struct error *view_create(struct selection *selection, struct table *table, enum
 			  struct view **ret);
 void view_destroy(struct view *view);
 
-/* Makes @wanted, @key and @seek_points, which stat() does not need. Call it once, before reads. */
+/* Makes @wanted, @hash and @seek_points, which stat() does not need. Call it once, before reads. */
 void view_prepare_reads(struct view *view);
 
 /*

@@ -101,10 +101,10 @@ void notices_add_losses(struct notices *notices, const struct selection *selecti
 	from = MAX(from, selection->from);
 	until = MIN(until, selection->until);
 	vector_for_each(loss, &losses->list) {
-		uint64_t key[] = { selection->streams[loss->stream].stream->rank, loss->packet,
-				   loss->kind };
+		uint64_t id[] = { selection->streams[loss->stream].stream->rank, loss->packet,
+				  loss->kind };
 		if (MAX(loss->from, from) > MIN(loss->until, until) ||
-		    !map_add(&notices->seen, key, sizeof(key)))
+		    !map_add(&notices->seen, id, sizeof(id)))
 			continue;
 		loss_totals_add(&notices->lost, loss);
 		notices->lost_nearby |= loss->from < from || loss->until > until;
