@@ -38,6 +38,7 @@ include src/analysis/symbols/room.am
 include src/analysis/spans/room.am
 include src/analysis/profile/room.am
 include src/analysis/timeline/room.am
+include src/analysis/plots/room.am
 include src/analysis/report/room.am
 include src/tree/window/room.am
 include src/tree/snapshot/room.am
@@ -53,6 +54,7 @@ CORE_ARCHIVES = \
 	libsnapshot.a \
 	libwindow.a \
 	libreport.a \
+	libplots.a \
 	libtimeline.a \
 	libprofile.a \
 	libspans.a \

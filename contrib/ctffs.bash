@@ -143,6 +143,10 @@ _ctffs_names() {
 	*/processes/) _ctffs_add "$before" / < <(_ctffs_threads $((2 + offset))) ;;
 	*) _ctffs_add '' '' < <(_ctffs_ls "$directory") ;;
 	esac
+	# A plot is not listed, so it is offered once a table's name is complete.
+	if [[ /$directory == */@(events|spans|spans/open)/ && $leaf == *[!.].?(s|sv|svg) ]]; then
+		_ctffs_add '' .svg < <(_ctffs_ls "$directory" | sed -n 's/\.csv$//p')
+	fi
 }
 
 # Sets `path` to the word $1 without its quoting, and `kept` to the start of that which readline

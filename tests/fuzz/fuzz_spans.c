@@ -234,6 +234,7 @@ static void check_optional(struct volume *volume, size_t choice)
 		"processes/a/spans/syscalls.csv",
 		"threads/0,1/spans/running.parquet",
 		"where/duration_ns:gt:50/spans/calls.csv",
+		"spans/running.svg",
 		"spans/by/job/app:work_start..app:work_end.csv",
 		"streams/kernel/c_0/spans/by/size:result/app:work_start..app:work_end.parquet",
 	};

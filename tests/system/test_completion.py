@@ -124,6 +124,8 @@ PATHS = {
     "where/str\teq\t\ta\te\ttx\t": "where/stream:eq:cpu0/all/events.txt",
     "where/ctx_pr\tne\tw\ta\te\ttx\t": "where/ctx_procname:ne:worker/all/events.txt",
     "where/dur\tgt\t0/sp\ta\tc\t": "where/duration_ns:gt:0/spans/app:job_start..app:job_end.csv",
+    "events/app:job_e\ts\t": "events/app:job_end.svg",
+    "spans/a\ts\t": "spans/app:job_start..app:job_end.svg",
     "spans/o\tapp:job_s\t": "spans/odd $(touch run)%2C a%2Fb..app:job_start.csv",
     "spans/b\tj\tapp:job_s\tapp:job_e\t": "spans/by/job/app:job_start..app:job_end.csv",
     "processes/s\tth\tw\ta\te\ttx\t": "processes/server/threads/worker/all/events.txt",

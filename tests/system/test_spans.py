@@ -275,7 +275,7 @@ def test_tests_on_a_rows_own_columns(ctffs, recorded, table, test, holds):
         ("spans/sycalls.csv", "syscalls"),
         ("threads/100/profile/threads.csv", "only at the top and under time/"),
         ("where/ret:lt:0/ctf/metadata", "only by time/ and streams/"),
-        ("spans/running.txt", ".csv, .tsv, .jsonl or .parquet"),
+        ("spans/running.txt", ".csv, .tsv, .jsonl, .parquet or .svg"),
         ("spans/sys_read..exit_syscal.csv", "`exit_syscal`"),
     ],
 )

@@ -1,5 +1,5 @@
 /* The wording of numbers and names in reports. */
-#include "report/wording.h"
+#include "plots/wording.h"
 #include "tests/unit/unit.h"
 #include "window/time_window.h"
 

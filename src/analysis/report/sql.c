@@ -3,9 +3,9 @@
 
 #include "base/interrupt.h"
 #include "format/line_formats.h"
+#include "plots/wording.h"
 #include "report/csv_schema.h"
 #include "report/report.h"
-#include "report/wording.h"
 
 /* DuckDB's own limit on a line. We raise it only where the index says that we may have to. */
 #define USUAL_LINE_BYTES 2000000

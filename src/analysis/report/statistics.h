@@ -2,7 +2,7 @@
 #ifndef CTFFS_REPORT_STATISTICS_H
 #define CTFFS_REPORT_STATISTICS_H
 
-#include "report/wording.h"
+#include "plots/wording.h"
 #include "select/losses.h"
 
 /* Of one stream, or of all. */

@@ -1,9 +1,9 @@
 /* info/summary.txt: at most 24 lines. */
 #include "format/stamp.h"
+#include "plots/wording.h"
 #include "report/report.h"
 #include "report/statistics.h"
 #include "report/trace_info.h"
-#include "report/wording.h"
 #include "spans/listed.h"
 #include "timeline/capacity.h"
 

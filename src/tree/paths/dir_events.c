@@ -3,12 +3,36 @@
 
 #include "paths/entries.h"
 #include "paths/events_file.h"
+#include "paths/plot_content.h"
+#include "rows/table_rows.h"
+
+/* The node's data is the table. */
+static struct error *open_plot(const struct node *node, struct content **ret)
+{
+	AUTO_SELECTION selection = NULL;
+	TRY(node_select(node, &selection));
+	struct row_source *rows;
+	TRY(table_rows_create(selection, (struct table *)node->data, &rows));
+	return content_of_plot(node, rows, plot_fields, ret);
+}
+
+/* Looks up CLASS.svg or CLASS.parquet, which are not listed. */
+static struct error *lookup_unlisted(struct node *node, char *name)
+{
+	static const struct file_ops plot = { .open = open_plot, .checks_tests = true };
+	char *dot = strrchr(name, '.');
+	if (!dot || !streq(dot, ".svg"))
+		return lookup_parquet_file(node, name);
+	*dot = '\0';
+	struct table *table = catalog_find_table(node->snapshot->trace_set->catalog, name);
+	return table ? node_become_file(node, &plot, table) : no_such_entry();
+}
 
 static struct error *lookup(struct node *node, char *name)
 {
 	const struct extension *extension = cut_extension(name);
 	if (!extension)
-		return lookup_parquet_file(node, name);
+		return lookup_unlisted(node, name);
 	struct table *table = catalog_find_table(node->snapshot->trace_set->catalog, name);
 	return table ? node_become_events_file(node, extension, table) : no_such_entry();
 }
@@ -35,8 +59,10 @@ static struct error *list(const struct node *node, struct listing *listing)
 
 static struct error *list_declared(const struct node *node, struct listing *listing)
 {
-	vector_for_each(table, &node->snapshot->trace_set->catalog->tables)
+	vector_for_each(table, &node->snapshot->trace_set->catalog->tables) {
 		listing_add_events_files(listing, (*table)->file_name);
+		listing_add_path(listing, (*table)->file_name, ".svg");
+	}
 	return parquet_directory.list_known(node, listing);
 }
 

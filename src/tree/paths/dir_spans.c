@@ -4,6 +4,7 @@
 #include "parquet/parquet.h"
 #include "paths/entries.h"
 #include "paths/parts_content.h"
+#include "paths/plot_content.h"
 #include "rows/row_filter.h"
 #include "rows/row_text.h"
 #include "snapshot/shared_spans.h"
@@ -13,12 +14,11 @@
 static const struct format {
 	const char *suffix;
 	enum style style;
-	bool is_parquet;
+	bool is_parquet, is_plot;
 } formats[] = {
-	{ ".csv", STYLE_CSV },
-	{ ".tsv", STYLE_TSV },
-	{ ".jsonl", STYLE_JSON },
-	{ ".parquet", .is_parquet = true },
+	{ ".csv", STYLE_CSV },	     { ".tsv", STYLE_TSV },
+	{ ".jsonl", STYLE_JSON },    { ".parquet", .is_parquet = true },
+	{ ".svg", .is_plot = true }, /* last, and not listed */
 };
 
 /* The node's data. */
@@ -27,7 +27,7 @@ struct span_file {
 	const struct format *format;
 };
 
-static struct error *make_parts(const struct node *node, struct parts **ret)
+static struct error *make_rows(const struct node *node, struct row_source **ret)
 {
 	const struct span_file *file = node->data;
 	struct span_criteria criteria = { node->stream, .thread_lists = node->thread_lists.items,
@@ -35,13 +35,25 @@ static struct error *make_parts(const struct node *node, struct parts **ret)
 	TRY(node_find_keys(node, &criteria.from, &criteria.until));
 	AUTO_SPAN_HISTORY history = NULL;
 	TRY(snapshot_span_history(node->snapshot, &file->table, 1, &history));
+	TRY(span_rows_create(history, &criteria, ret));
+	struct error *err = row_source_filter(ret, node->tests.items, node->tests.count);
+	if (err)
+		row_source_destroy(*ret);
+	return err;
+}
+
+static struct error *open_plot(const struct node *node, struct content **ret)
+{
 	struct row_source *rows;
-	TRY(span_rows_create(history, &criteria, &rows));
-	struct error *err = row_source_filter(&rows, node->tests.items, node->tests.count);
-	if (err) {
-		row_source_destroy(rows);
-		return err;
-	}
+	TRY(make_rows(node, &rows));
+	return content_of_plot(node, rows, plot_durations, ret);
+}
+
+static struct error *make_parts(const struct node *node, struct parts **ret)
+{
+	const struct span_file *file = node->data;
+	struct row_source *rows;
+	TRY(make_rows(node, &rows));
 	if (file->format->is_parquet)
 		return parquet_parts(rows, ret);
 	*ret = row_text_parts(rows, file->format->style);
@@ -80,17 +92,18 @@ static const struct format *cut_format(char *name)
 static struct error *lookup_table(struct node *node, char *name)
 {
 	static const struct file_ops ops = { open_table, write_table, .checks_tests = true };
+	static const struct file_ops plot = { open_plot, .checks_tests = true };
 	struct span_file *file = ARENA_NEW(&node->arena, struct span_file, 1);
 	file->format = cut_format(name);
 	if (!file->format)
-		return error_create(ENOENT,
-				    "a table of spans ends in .csv, .tsv, .jsonl or .parquet");
+		return error_create(
+			ENOENT, "a table of spans ends in .csv, .tsv, .jsonl, .parquet or .svg");
 	const struct trace_set *trace_set = node->snapshot->trace_set;
 	if (!trace_set_has_clock(trace_set))
 		return error_create(EINVAL, "the trace has no clock");
 	TRY(span_table_find(&node->arena, trace_set->catalog, snapshot_meanings(node->snapshot),
 			    node->data, name, &file->table));
-	return node_become_file(node, &ops, file);
+	return node_become_file(node, file->format->is_plot ? &plot : &ops, file);
 }
 
 static struct error *list(const struct node *node, struct listing *listing)
@@ -101,7 +114,7 @@ static struct error *list(const struct node *node, struct listing *listing)
 		if (node->tests.count && !span_columns_suit(node->snapshot->trace_index, table,
 							    node->tests.items, node->tests.count))
 			continue;
-		for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		for (size_t i = 0; !formats[i].is_plot; i++)
 			listing_add_path(listing, table->path, formats[i].suffix);
 	}
 	return NULL;

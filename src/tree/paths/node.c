@@ -80,15 +80,18 @@ struct error *node_find(struct node *node, struct volume *volume, struct snapsho
 	*node = (struct node){ volume, snapshot_get(snapshot), &top_directory };
 	AUTO_FREE char *copy = xstrdup(path);
 	char *rest = copy;
+	AUTO_BUFFER plain = { 0 };
 	for (char *name; (name = strtok_r(rest, "/", &rest));) {
 		if (streq(name, "."))
 			continue;
 		size_t test_count = node->tests.count;
 		node->last_name = (size_t)(name - copy);
+		buffer_printf(&plain, "%s%s", plain.length ? "/" : "", name);
 		TRY(enter(node, name));
 		node->is_test = node->tests.count > test_count;
 	}
 	assert(!node->directory != !node->file);
+	node->path = arena_strdup(&node->arena, buffer_string(&plain));
 	return check_tests(node);
 }
 

@@ -65,7 +65,8 @@ struct node {
 	const struct directory_ops *directory;
 	const struct file_ops *file;
 	const void *data;
-	struct arena arena; /* for @data and @tests */
+	const char *path; /* with one slash between its names, and no other */
+	struct arena arena; /* for @data, @path and @tests */
 	bool ignores_losses, needs_events; /* as an entry on its path does */
 	bool is_test; /* it is where/TEST/ itself */
 	/* Where in the path the last name tried starts. If that failed, this node is its parent. */

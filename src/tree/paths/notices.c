@@ -5,7 +5,7 @@
 
 #include "format/stamp.h"
 #include "paths/node.h"
-#include "report/wording.h"
+#include "plots/wording.h"
 #include "select/mistakes.h"
 
 void notices_deinit(struct notices *notices)

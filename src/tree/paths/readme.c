@@ -1,6 +1,6 @@
 /* README.txt at the root. It needs only metadata, so its size is known at once. */
 #include "paths/entries.h"
-#include "report/wording.h"
+#include "plots/wording.h"
 #include "spans/listed.h"
 #include "timeline/capacity.h"
 
@@ -20,6 +20,8 @@ static const char tour[] =
 	"  ctf/  ctf2/         the same trace, with its own metadata or as CTF 2\n"
 	"  info/               summary, picture, losses, problems, column types\n"
 	"  .ctffs/             the progress of the index, and a log of errors\n"
+	"\n"
+	"events/CLASS.svg and spans/TABLE.svg are plots. They open, but are not listed.\n"
 	"\n"
 	"A stream, window, test, thread or process is a directory that exists when you\n"
 	"name it, and has the tree again, narrowed. If a name is refused, .ctffs/log\n"

@@ -1,4 +1,4 @@
-#include "report/wording.h"
+#include "plots/wording.h"
 
 #include <inttypes.h>
 

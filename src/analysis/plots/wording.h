@@ -1,6 +1,6 @@
 /* Numbers and names as people read them. Each function returns text that lives in @arena. */
-#ifndef CTFFS_REPORT_WORDING_H
-#define CTFFS_REPORT_WORDING_H
+#ifndef CTFFS_PLOTS_WORDING_H
+#define CTFFS_PLOTS_WORDING_H
 
 #include "base/arena.h"
 #include "base/vector.h"

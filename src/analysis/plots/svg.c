@@ -1,6 +1,6 @@
-#include "report/svg.h"
+#include "plots/svg.h"
 
-#include "report/wording.h"
+#include "plots/wording.h"
 
 static void put_escaped(struct buffer *out, const char *text)
 {
@@ -24,6 +24,12 @@ void svg_rect(struct buffer *out, const char *class, int x, int y, int width, in
 {
 	buffer_printf(out, "<rect class='%s' x='%d' y='%d' width='%d' height='%d'/>\n", class, x, y,
 		      width, height);
+}
+
+void svg_path(struct buffer *out, const char *class, struct buffer *data)
+{
+	if (data->length)
+		buffer_printf(out, "<path class='%s' d='%s'/>\n", class, buffer_string(data));
 }
 
 void svg_open_group(struct buffer *out, const char *title)

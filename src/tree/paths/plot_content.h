@@ -1,0 +1,12 @@
+/* An open file that is a plot of rows. */
+#ifndef CTFFS_PATHS_PLOT_CONTENT_H
+#define CTFFS_PATHS_PLOT_CONTENT_H
+
+#include "paths/node.h"
+#include "plots/plot.h"
+
+/* Takes over @rows, which are those of @node, even if it fails. */
+struct error *content_of_plot(const struct node *node, struct row_source *rows, plot_fn *plot,
+			      struct content **ret);
+
+#endif
