@@ -136,6 +136,18 @@ def test_new_modification_time_fails_no_read(ctffs, jobs, options):
         assert [mount.read(name) for name in NAMES] == want
 
 
+@pytest.mark.parametrize("overwritten", [False, True])
+def test_metadata_that_grows_under_a_plain_mount(ctffs, jobs, overwritten):
+    text = (jobs.path / "metadata").read_bytes()
+    with ctffs.mount(jobs.path) as mount:
+        later = text.replace(b"job_", b"JOB_") if overwritten else text
+        (jobs.path / "metadata").write_bytes(later + b"\n")
+        if overwritten:
+            assert mount.errno("ctf/metadata") == errno.EIO
+        else:
+            assert mount.read("ctf/metadata") == text
+
+
 def is_replaced(path, inode):
     """A request that is the first to meet the overwrite fails."""
     with suppress(OSError):

@@ -158,16 +158,16 @@ static bool vouches_for_copies(const struct file_digest *digest)
 	return digest->has_all_events && !digest->state_has_changed;
 }
 
-static void save(struct file_packets *file_packets, struct file_digest *digest, struct store *store,
-		 uint64_t hash)
+static void save(const struct file_packets *file_packets, struct file_digest *digest,
+		 struct store *store, uint64_t hash)
 {
 	AUTO_BUFFER record = { 0 };
 	AUTO_BUFFER pages = { 0 };
-	file_packets->saved_all_events = vouches_for_copies(digest);
-	file_packets->saved_pages = page_hashes_count(&digest->pages);
+	digest->saved_all_events = vouches_for_copies(digest);
+	digest->saved_pages = page_hashes_count(&digest->pages);
 	page_hashes_encode(&digest->pages, &pages);
 	varint_put(&record, file_packets->identity);
-	varint_put(&record, file_packets->saved_all_events);
+	varint_put(&record, digest->saved_all_events);
 	varint_put_bytes(&record, pages.data, pages.length);
 	varint_put(&record, file_packets->packet_count);
 	varint_put(&record, file_packets->next_offset);
@@ -189,12 +189,12 @@ static void save(struct file_packets *file_packets, struct file_digest *digest, 
 	record_put(store, RECORD_PACKETS, hash, file_packets->identity, &record);
 }
 
-void file_packets_save_digest(struct file_packets *file_packets, const struct data_file *data_file,
-			      bool growing, struct store *store)
+void file_packets_save_digest(const struct file_packets *file_packets,
+			      const struct data_file *data_file, bool growing, struct store *store)
 {
 	struct file_digest *digest = data_file->file.digest;
-	if (page_hashes_count(&digest->pages) > file_packets->saved_pages ||
-	    (vouches_for_copies(digest) && !file_packets->saved_all_events))
+	if (page_hashes_count(&digest->pages) > digest->saved_pages ||
+	    (vouches_for_copies(digest) && !digest->saved_all_events))
 		save(file_packets, digest, store, packets_hash(data_file, growing));
 }
 
@@ -257,8 +257,8 @@ static struct error *load(struct file_packets *file_packets, struct file *file,
 	if (!*ret)
 		return NULL;
 	page_hashes_decode(&file->digest->pages, pages);
-	file->digest->has_all_events = file_packets->saved_all_events = has_all_events;
-	file_packets->saved_pages = page_hashes_count(&file->digest->pages);
+	file->digest->has_all_events = file->digest->saved_all_events = has_all_events;
+	file->digest->saved_pages = page_hashes_count(&file->digest->pages);
 	file_packets->identity = identity;
 	decode(file_packets, in);
 	return NULL;

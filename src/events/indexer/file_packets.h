@@ -25,9 +25,6 @@ struct file_packets {
 	bool provisional;
 	bool ends_in_gap; /* damage after its last packet may have cost events */
 	enum file_change change;
-	/* What the store has of the file's digest. */
-	uint64_t saved_pages;
-	bool saved_all_events;
 };
 
 /*
@@ -42,8 +39,8 @@ struct error *file_packets_obtain(struct file_packets *file_packets, struct data
 void file_packets_deinit(struct file_packets *file_packets);
 
 /* Stores the record again if the file's digest has more pages now. One thread at a time. */
-void file_packets_save_digest(struct file_packets *file_packets, const struct data_file *data_file,
-			      bool growing, struct store *store);
+void file_packets_save_digest(const struct file_packets *file_packets,
+			      const struct data_file *data_file, bool growing, struct store *store);
 
 /* Adds its packets from the one at @first on to @out. Their min_key is yet to be set. */
 void file_packets_unpack(const struct file_packets *file_packets, struct data_file *data_file,

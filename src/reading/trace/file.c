@@ -475,26 +475,33 @@ static bool succeeded(struct error *err)
 	return !err;
 }
 
-bool file_extends(struct file *file, const struct file *earlier)
+/* Of a file whose state has changed since @earlier, but which is no shorter. */
+static bool has_earlier_bytes(struct file *file, const struct file *earlier)
 {
 	struct file_digest *digest = earlier->digest;
 	uint64_t size = earlier->state.size;
-	if (!file_id_equal(file->state.id, earlier->state.id) || file->state.size < size ||
-	    digest->has_mismatch)
-		return false;
-	digest->state_has_changed = true;
 	bool has_grown = file->state.size > size;
+	digest->state_has_changed = true;
+	digest->has_all_events = false;
 	/* The fingerprint moves on from the old last page, so the digest takes that over. */
 	struct file_range last_page = range_of(file, size - size % HASHED_PAGE_BYTES, 1, NULL);
 	struct file_range all = range_of(file, 0, size, NULL);
 	if (!succeeded(has_grown ? page_hashes_add(&digest->pages, &last_page)
-				 : compare_with_digest(digest, &all)) ||
-	    !starts_like(file, earlier))
+				 : compare_with_digest(digest, &all)))
 		return false;
-	digest->has_all_events = false;
 	digest->unchecked_bytes = has_grown ? file->state.size : 0;
+	return starts_like(file, earlier);
+}
+
+bool file_extends(struct file *file, const struct file *earlier)
+{
+	const struct file_state *now = &file->state, *then = &earlier->state;
+	if (!file_id_equal(now->id, then->id) || now->size < then->size ||
+	    earlier->digest->has_mismatch ||
+	    !(file_state_equal(now, then) || has_earlier_bytes(file, earlier)))
+		return false;
 	digest_put(file->digest);
-	file->digest = digest_get(digest);
+	file->digest = digest_get(earlier->digest);
 	return true;
 }
 

@@ -93,6 +93,9 @@ struct file_digest {
 	atomic_bool has_all_events; /* so nothing can come to depend on another page */
 	atomic_bool state_has_changed;
 	atomic_bool has_mismatch;
+	/* What the index has of it. */
+	_Atomic uint64_t saved_pages;
+	atomic_bool saved_all_events;
 	/* For file_recheck(): where it goes on, and how much it has to do since the last growth. */
 	uint64_t next_offset, unchecked_bytes;
 };

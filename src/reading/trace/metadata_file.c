@@ -56,6 +56,20 @@ static struct error *read_bytes(struct root *root, const char *name, const struc
 	return NULL;
 }
 
+struct error *metadata_file_read(const struct metadata_file *file, struct root *root,
+				 const char *name, struct buffer *out)
+{
+	struct stat status;
+	if (fstatat(root->fd, name, &status, 0) != 0)
+		return error_from_errno("%s", name);
+	struct file_state now = file_state_of(&status);
+	TRY(read_bytes(root, name, &now, out));
+	out->length = MIN(out->length, file->state.size);
+	if (schema_hash(&file->correction, out->data, out->length) != file->hash)
+		return error_create(EIO, "%s: it has changed since it was opened", name);
+	return NULL;
+}
+
 static void **content_slot(struct map *map, const struct metadata_file *file)
 {
 	const uint64_t key[] = { file->hash, file->data_big_endian };

@@ -26,6 +26,10 @@ struct metadata_file {
 void metadata_file_deinit(struct metadata_file *file);
 void metadata_file_drop_schema(struct metadata_file *file, uint64_t covered_by);
 
+/* Fills the empty @out with the bytes of @file, called @name. Fails if it no longer starts so. */
+struct error *metadata_file_read(const struct metadata_file *file, struct root *root,
+				 const char *name, struct buffer *out);
+
 /* The files that it is given must stay in place until it ends. */
 struct metadata_loader {
 	struct root *root;

@@ -20,12 +20,9 @@ static struct error *open_generated_metadata(const struct node *node, struct con
 static struct error *open_own_metadata(const struct node *node, struct content **ret)
 {
 	const struct chunk *chunk = node->data;
-	AUTO(file) file;
-	TRY(file_init(&file, node->snapshot->trace_set->root, chunk->metadata_name,
-		      &chunk->metadata.state));
 	AUTO_BUFFER bytes = { 0 };
-	TRY(file_read(&file, 0, file.state.size, buffer_reserve(&bytes, file.state.size)));
-	bytes.length = file.state.size;
+	TRY(metadata_file_read(&chunk->metadata, node->snapshot->trace_set->root,
+			       chunk->metadata_name, &bytes));
 	*ret = content_of_text(node->snapshot, &bytes);
 	return NULL;
 }
