@@ -272,13 +272,16 @@ def test_workers_do_not_index_again(cluster, module, ctffs, large):
         assert report.startswith(os.fsencode(cluster.home / "copy"))
         assert parse_status(report)["units sized"] == 0
 
-    # The counter does move, on a copy with other dates; and `ctffs index` tells the two apart.
-    redated, setting = cluster.home / "redated", f"index={options['index']}"
-    tool("cp", "-r", large, redated)
-    report = status(module.CtffsFileSystem(**options | {"trace": redated}))
+    # The counter does move, on a copy with another byte; and `ctffs index` tells the two apart.
+    changed, setting = cluster.home / "changed", f"index={options['index']}"
+    tool("cp", "-a", large, changed)
+    data = (changed / "channel0_0").read_bytes()
+    at = data.index(b"swapper", len(data) // 2)
+    (changed / "channel0_0").write_bytes(data[:at] + b"S" + data[at + 1 :])
+    report = status(module.CtffsFileSystem(**options | {"trace": changed}))
     assert parse_status(report)["units sized"] > 0
     ctffs.run("index", "-o", setting, cluster.home / "copy")
-    ctffs.run("index", "-o", setting, redated, status=1)
+    ctffs.run("index", "-o", setting, changed, status=1)
 
 
 def test_a_cluster_reads_parquet_by_row_group(site, ctffs, tmp_path):

@@ -157,7 +157,7 @@ struct error *file_matches(struct file *file, struct page_hashes *pages, bool *r
 void file_await_new_date(const struct file *file);
 
 /*
- * Whether @file, which nobody has read yet, is @earlier, perhaps under another name and with more
+ * Whether @file, which is not indexed yet, is @earlier, perhaps under another name and with more
  * at its end. If so it takes over the digest. Of a file that has grown this compares only the old
  * ends, and leaves the rest to file_recheck().
  */

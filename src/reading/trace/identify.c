@@ -175,6 +175,13 @@ static void add_part(struct trace_set *trace_set, struct chunk *chunk, struct da
 	vector_push(&chunk->parts, part);
 }
 
+static bool extends_earlier(struct data_file *data_file, const struct trace_set *earlier)
+{
+	const struct data_file *before = data_file_in(earlier, data_file);
+	return before && !before->unreadable && !data_file->unreadable &&
+	       (data_file->is_unchanged || file_extends(&data_file->file, &before->file));
+}
+
 void identify_chunk(struct trace_set *trace_set, struct chunk *chunk,
 		    const struct trace_set *earlier)
 {
@@ -183,6 +190,8 @@ void identify_chunk(struct trace_set *trace_set, struct chunk *chunk,
 		identify_all(trace_set, chunk, earlier);
 	for (struct data_file *file = chunk->files; file < chunk->files + chunk->file_count;
 	     file++) {
+		/* Only now, or each header that was read above would be compared with a digest. */
+		file->extends_earlier = extends_earlier(file, earlier);
 		for (size_t i = 1; file->class && i < file->claims.list.count; i++)
 			add_part(trace_set, chunk, file, i, earlier);
 	}

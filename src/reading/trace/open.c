@@ -69,7 +69,6 @@ static void add_files(struct trace_set *trace_set, struct chunk *chunk,
 			data_file->is_unchanged && earlier->chunk->permissions == chunk->permissions
 				? earlier->same_since
 				: trace_set->generation;
-		data_file->extends_earlier = data_file->is_unchanged;
 		if (data_file->is_unchanged)
 			continue;
 		struct error *err =
@@ -80,8 +79,6 @@ static void add_files(struct trace_set *trace_set, struct chunk *chunk,
 		if (err && err->code == ENODATA)
 			data_file->refusal = arena_strdup(&trace_set->arena, err->message);
 		data_file->unreadable = err;
-		data_file->extends_earlier = !err && earlier && !earlier->unreadable &&
-					     file_extends(&data_file->file, &earlier->file);
 		error_destroy(err);
 	}
 }
