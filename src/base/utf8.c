@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "base/ascii.h"
+
 static bool is_surrogate(uint32_t code_point)
 {
 	return code_point >= 0xd800 && code_point <= 0xdfff;
@@ -24,6 +26,19 @@ size_t utf8_length(const uint8_t *text, size_t size)
 	if (code_point < smallest[length] || code_point > 0x10ffff || is_surrogate(code_point))
 		return 0;
 	return length;
+}
+
+size_t utf8_text_length(const uint8_t *text, size_t size)
+{
+	size_t at = 0;
+	while (at < size) {
+		size_t length = utf8_length(text + at, size - at);
+		if (!length ||
+		    (ascii_is_control(text[at]) && !ascii_is_space(text[at]) && text[at] != '\033'))
+			break;
+		at += length;
+	}
+	return at;
 }
 
 void utf8_put(struct buffer *out, uint32_t code_point)

@@ -9,6 +9,9 @@
 /* The length of the well-formed character that starts the @size > 0 bytes at @text, or 0. */
 size_t utf8_length(const uint8_t *text, size_t size);
 
+/* How many of the @size bytes at @text are characters that a console would be sent. */
+size_t utf8_text_length(const uint8_t *text, size_t size);
+
 /* Appends @code_point, or U+FFFD if it is a surrogate or out of range. */
 void utf8_put(struct buffer *out, uint32_t code_point);
 

@@ -189,7 +189,8 @@ def test_undeclared_id_ends_a_packetless_stream(ctffs, tmp_path, ctf):
     trace, events = packetless(ctf)
     events[8].header["id"] = 77
     trace.write(tmp_path)
-    check(ctffs, trace, events[8:], ("cpu0", byte_of(events[8]), "class 77 is not declared"))
+    doubt = ("cpu0", byte_of(events[7]), "next to damage")
+    check(ctffs, trace, events[7:], doubt, ("cpu0", byte_of(events[8]), "class 77 is not declared"))
 
 
 def test_bad_fields_end_their_packet_whether_shown_or_skipped(ctffs, tmp_path, ctf):

@@ -55,3 +55,19 @@ def test_both_forms_in_any_order(ctffs, tmp_path, id_bits, stamp_bits, last_id):
     assert [(int(row[0]), "e31", int(row[-1])) for row in rows] == [
         event for event in written if event[1] == "e31"
     ]
+
+
+def test_damaged_compact_timestamp_is_faulted_by_its_packets_range(ctffs, tmp_path):
+    context = """typealias integer { size = 64; map = clock.c.value; } := stamp;
+    stream { packet.context := struct {
+        stamp timestamp_begin; stamp timestamp_end; u32 packet_size;
+    };"""
+    metadata = (METADATA % {"id": 5, "stamp": 27, "last": 30}).replace("stream {", context)
+    metadata += f"event {{ name = e; id = 1; fields := struct {{ {PLAIN} }}; }};"
+    times = range(1000, 101_000, 1000)
+    data = struct.pack("<QQI", times[0], times[-1], 8 * (20 + 8 * len(times)))
+    for n, time in enumerate(times):
+        data += header(5, 27, 1, time ^ (n == 40) << 25, 0) + struct.pack("<I", n)
+    write_files(tmp_path, metadata, s=data)
+    assert [record["time_ns"] for record in ctffs.records(tmp_path)] == [*times[:40], *times[41:]]
+    assert "timestamp is damaged" in ctffs.problems(tmp_path)

@@ -106,12 +106,9 @@ struct reading cut_source_read_header(struct cut_source *source, uint64_t clock)
 	struct reading reading = { decoder->clock };
 	reading.is_right =
 		time_of(class->clock, decoder->clock) == stream_cursor_event(&source->cursor)->time;
-	if (decoder_saw(decoder, ROLE_CLOCK)) {
-		const struct field_class *stamp = decoder->roles[ROLE_CLOCK].class;
-		uint64_t mask = field_is_fixed(stamp) ? low_mask(stamp->bits) : UINT64_MAX;
-		reading.is_slight_fall = clock && mask >= low_mask(SLIGHT_FALL_BITS) &&
-					 decoder->clock - clock > mask - mask / SLIGHT_FALL;
-	}
+	reading.is_slight_fall =
+		decoder_saw(decoder, ROLE_CLOCK) &&
+		stamp_slight_fall(decoder->roles[ROLE_CLOCK].class, clock, decoder->clock);
 	return reading;
 }
 

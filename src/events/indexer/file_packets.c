@@ -185,6 +185,9 @@ static void save(const struct file_packets *file_packets, struct file_digest *di
 		varint_put(&record, stretch->origin);
 		varint_put(&record, stretch->clock);
 		varint_put(&record, (uint64_t)stretch->first_time);
+		varint_put(&record, stretch->sure_start);
+		varint_put(&record, stretch->sure_end);
+		varint_put(&record, stretch->follows_text);
 	}
 	record_put(store, RECORD_PACKETS, hash, file_packets->identity, &record);
 }
@@ -237,6 +240,9 @@ static void decode(struct file_packets *file_packets, struct varint_reader in)
 		stretch.origin = varint_get(&in);
 		stretch.clock = varint_get(&in);
 		stretch.first_time = (int64_t)varint_get(&in);
+		stretch.sure_start = varint_get(&in);
+		stretch.sure_end = varint_get(&in);
+		stretch.follows_text = varint_get(&in);
 		vector_push(&file_packets->stretches.list, stretch);
 	}
 }

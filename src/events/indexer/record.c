@@ -10,8 +10,8 @@ static const struct {
 	uint32_t versions[2]; /* its own, then that of whatever else it depends on */
 	bool per_file;
 } kinds[RECORD_KIND_COUNT] = {
-	[RECORD_PACKETS] = { "packets", { 3 }, .per_file = true },
-	[RECORD_COUNTS] = { "counts", { BLOCK_VERSION }, .per_file = true },
+	[RECORD_PACKETS] = { "packets", { 4 }, .per_file = true },
+	[RECORD_COUNTS] = { "counts", { BLOCK_VERSION, FORMAT_VERSION }, .per_file = true },
 	[RECORD_LENGTHS] = { "lengths", { FORMAT_VERSION, BLOCK_VERSION }, .per_file = true },
 	[RECORD_FILTERED] = { "filtered", { 1, FORMAT_VERSION }, .per_file = true },
 	[RECORD_SEGMENTS] = { "segments", { 1 } },

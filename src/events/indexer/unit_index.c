@@ -1,7 +1,11 @@
 #include "indexer/unit_index.h"
 
 #include "base/interrupt.h"
+#include "format/printer.h"
 #include "indexer/block_builder.h"
+
+/* Noise can decode as an array of millions. */
+#define DESCRIPTION_BYTES (16 * KIB)
 
 /* Metadata that has grown leaves the index true, unless it declares what was missing. */
 static bool unit_index_holds(const struct unit_index *unit_index, const struct packet_unit *unit)
@@ -60,6 +64,21 @@ static uint64_t blocks_key(const struct packet_unit *unit, const struct unit_ind
 	return hash_bytes(unit->hash, outline->data, outline->length);
 }
 
+/* As in txt, but without a time. */
+static void describe_event(void *formats, const struct event *event, struct buffer *out)
+{
+	AUTO(printer) printer;
+	printer_init(&printer, formats, LAYOUT_TXT, TIME_NONE);
+	printer_set_stream(&printer, "");
+	size_t most = out->length + DESCRIPTION_BYTES;
+	printer_put(&printer, event, out);
+	out->length--; /* the newline */
+	if (out->length > most) {
+		out->length = most;
+		buffer_puts(out, "...");
+	}
+}
+
 static struct error *decode_unit(const struct unit_indexer *indexer, const struct packet_unit *unit,
 				 struct unit_index *ret)
 {
@@ -72,6 +91,8 @@ static struct error *decode_unit(const struct unit_indexer *indexer, const struc
 	if (ret->kind == RECORD_LENGTHS)
 		block_builder_measure(&builder, indexer->formats, indexer->origin);
 	builder.walker.problems = &ret->problems;
+	builder.walker.describe = describe_event;
+	builder.walker.describe_arg = indexer->formats;
 	builder.walker.gaps = &ret->gaps;
 	walker_start_packets(&builder.walker, list, unit->first_packet, unit->end_packet);
 	TRY(block_builder_run(&builder));

@@ -12,10 +12,10 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "base/ascii.h"
 #include "base/interrupt.h"
 #include "base/limits.h"
 #include "base/utf8.h"
+#include "trace/noise.h"
 
 /* Enough for nearly any head and first event; tiny packets are read many at a time. */
 #define HEAD_READ_SIZE 512
@@ -296,6 +296,7 @@ static int count_events(struct framer *framer, const struct packet *packet)
 {
 	int count = 0;
 	framer->walker.read_size = HEAD_READ_SIZE;
+	framer->walker.believes_stamps = true;
 	start_walk(framer, packet);
 	while (count < CONVINCING_EVENTS && walker_next(&framer->walker))
 		count++;
@@ -305,19 +306,6 @@ static int count_events(struct framer *framer, const struct packet *packet)
 static bool starts_well(struct framer *framer, const struct packet *packet)
 {
 	return count_events(framer, packet) && !framer->walker.damaged;
-}
-
-static size_t text_length(const uint8_t *bytes, size_t size)
-{
-	size_t at = 0;
-	while (at < size) {
-		size_t length = utf8_length(bytes + at, size - at);
-		if (!length || (length == 1 && ascii_is_control(bytes[at]) &&
-				!ascii_is_space(bytes[at]) && bytes[at] != '\033'))
-			break;
-		at += length;
-	}
-	return at;
 }
 
 /* Whether the @text bytes that @packet starts with are events after all. */
@@ -351,7 +339,8 @@ static void start_at(struct packet *packet, uint64_t offset)
 static bool skip_console_text(struct framer *framer, struct packet *packet)
 {
 	const uint8_t *bytes = read_buffer_get(&framer->search, framer->file, 0, CONSOLE_BYTES, 0);
-	size_t size = bytes ? MIN(packet->size, CONSOLE_BYTES) : 0, text = text_length(bytes, size);
+	size_t size = bytes ? MIN(packet->size, CONSOLE_BYTES) : 0,
+	       text = utf8_text_length(bytes, size);
 	/* The bytes read may end inside a character. */
 	bool only_text = text == packet->size || text + 4 > CONSOLE_BYTES;
 	if (!text || (!only_text && !memchr(bytes, '\n', text)) ||
@@ -494,10 +483,20 @@ static bool carries_clock(const struct framer *framer, const struct stream_class
 	       (!begin || begin->bits < 64);
 }
 
+/* Noise may decode as a few events before it fails, and must not take the clock on. */
+static uint64_t clock_before_noise(struct framer *framer, const struct packet *packet)
+{
+	struct walk_end end;
+	start_walk(framer, packet);
+	walk_to_end(&framer->walker, &end);
+	return end.events[end.believed].clock;
+}
+
 void framer_read_times(struct framer *framer, struct packet *packet)
 {
 	struct walker *walker = &framer->walker;
 	bool carries = framer->head.total_bits && carries_clock(framer, packet->class);
+	walker->believes_stamps = false;
 	walker->read_size = carries ? SEARCH_SIZE : head_read_size(framer);
 	start_walk(framer, packet);
 	packet->has_events = walker_next(walker);
@@ -508,6 +507,7 @@ void framer_read_times(struct framer *framer, struct packet *packet)
 		framer->clock = framer->head.end_clock;
 	} else if (carries) {
 		walker_skip_all(walker);
-		framer->clock = walker->decoder.clock;
+		framer->clock = walker->damaged ? clock_before_noise(framer, packet)
+						: walker->decoder.clock;
 	}
 }

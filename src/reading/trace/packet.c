@@ -8,6 +8,19 @@ void decoder_prepare(struct decoder *decoder, const struct schema *schema)
 	decoder->registers = xcalloc(schema->class->register_count, sizeof(*decoder->registers));
 }
 
+enum fault event_skip(struct decoder *decoder, const struct stream_code *stream)
+{
+	uint64_t start = decoder->bit;
+	decoder->weight = decoder->empty_elements = decoder->roles_seen = 0;
+	enum fault fault = decoder_skip(decoder, &stream->event_header);
+	if (fault)
+		return fault;
+	const struct event_code *code = stream_code_event(
+		stream, decoder_role(decoder, ROLE_EVENT_CLASS_ID, stream->default_id));
+	fault = code ? decoder_skip(decoder, &code->body) : FAULT_NO_OPTION;
+	return fault || decoder->bit > start ? fault : FAULT_NO_OPTION;
+}
+
 int64_t time_of(const struct clock_class *clock, uint64_t cycles)
 {
 	if (!clock)
@@ -127,8 +140,8 @@ static void read_range(const struct decoder *decoder, struct head *head)
 	head->end = TIME_NONE;
 	if (decoder_saw(decoder, ROLE_END_CLOCK)) {
 		const struct role_field *end = &decoder->roles[ROLE_END_CLOCK];
-		uint64_t mask =
-			field_is_fixed(end->class) ? low_mask(end->class->bits) : UINT64_MAX;
+		uint64_t mask = stamp_mask(end->class);
+		head->has_wide_end = mask == UINT64_MAX;
 		head->end_clock = clock_advance(decoder->clock, end->value.number, mask);
 		head->end = time_of(clock, head->end_clock);
 	}

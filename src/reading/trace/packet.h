@@ -13,6 +13,9 @@ struct stretch {
 	uint64_t origin; /* the offset in the file that its bit 0 would have */
 	uint64_t clock; /* before its first event */
 	int64_t first_time;
+	/* Events that start outside these bits may hold damaged bytes. */
+	uint64_t sure_start, sure_end;
+	bool follows_text; /* and nothing else, so no event is missing before it */
 };
 
 struct stretches {
@@ -76,6 +79,7 @@ struct head {
 	uint64_t total_bits, content_bits; /* each stands in for the other; 0 with neither */
 	int64_t begin, end;
 	uint64_t end_clock; /* if there is an @end */
+	bool has_wide_end; /* so the packet cannot last longer than it says */
 	struct storage storage; /* points into the bytes */
 };
 
@@ -101,6 +105,30 @@ uint64_t head_weight(const struct head *head);
 
 /* Makes @decoder fit for @schema; it starts out zeroed. Free decoder->registers. */
 void decoder_prepare(struct decoder *decoder, const struct schema *schema);
+
+/* Moves past one event. FAULT_NO_OPTION also stands for an unknown class, and for no bits. */
+enum fault event_skip(struct decoder *decoder, const struct stream_code *stream);
+
+/* The clock's bits that a field of the class @stamp can hold. */
+static inline uint64_t stamp_mask(const struct field_class *stamp)
+{
+	return field_is_fixed(stamp) ? low_mask(stamp->bits) : UINT64_MAX;
+}
+
+/* A step is slight if it is less than this part of the timestamp's range. */
+#define SLIGHT_STEP 256
+/* With fewer bits, a timestamp often falls that little by wrapping. */
+#define SLIGHT_FALL_BITS 16
+
+/* If a narrow @stamp that takes the clock from @before to @after falls slightly, by how much; or 0.
+ */
+static inline uint64_t stamp_slight_fall(const struct field_class *stamp, uint64_t before,
+					 uint64_t after)
+{
+	uint64_t mask = stamp_mask(stamp), fall = (before - after) & mask;
+	bool is_narrow = mask >= low_mask(SLIGHT_FALL_BITS) && mask != UINT64_MAX;
+	return is_narrow && fall <= MIN(mask / SLIGHT_STEP, before) ? fall : 0;
+}
 
 /* TIME_NONE without a @clock; else within TIME_FIRST and TIME_LAST. */
 int64_t time_of(const struct clock_class *clock, uint64_t cycles);

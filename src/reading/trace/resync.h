@@ -10,8 +10,8 @@
 #include "trace/packet.h"
 
 /*
- * @packet is the rest of its file. If events resume after damage in it, fills the empty @stretches
- * and points the packet to them. Damage that nothing follows is left for walks to report.
+ * @packet is the rest of its file. If it has damage or text, fills the empty @stretches and points
+ * the packet to them. Walks report the events in doubt, and damage that nothing follows.
  */
 struct error *resync_packet(const struct schema *schema, struct packet *packet,
 			    struct stretches *stretches, struct problems *problems);

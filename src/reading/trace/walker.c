@@ -20,6 +20,7 @@
 #include "base/limits.h"
 #include "trace/walker_load.h"
 #include "trace/walker_quick.h"
+#include "trace/walker_stamps.h"
 
 /* Zeros after an event of zeros that show the space was never written. */
 #define BLANK_RUN 32
@@ -84,6 +85,7 @@ struct attempt {
 	const struct event_code *code;
 	uint64_t id;
 	uint64_t cycles;
+	uint64_t fall; /* of a narrow timestamp that is out of order */
 	int64_t time, key;
 	const struct field_class *stamp; /* NULL if its header has none */
 	unsigned int zero_stamp_bits; /* if its timestamp is 0 */
@@ -104,6 +106,41 @@ static void abandon_packet(struct walker *walker)
 	walker_leave_packet(walker);
 }
 
+/* Whether @clock, and the packet's last event, are in its range if every fall is a wrap. */
+static bool range_confirms_wrap(struct walker *walker, uint64_t clock)
+{
+	if (!walker->has_range || walker_is_past_end(walker, clock))
+		return false;
+	if (walker->wraps == WRAPS_UNCHECKED && !walker->input.error) {
+		AUTO(walker) whole;
+		walker_init(&whole);
+		whole.believes_stamps = true;
+		uint32_t packet = walker->resume.at.packet;
+		walker_start(&whole, &walker->list,
+			     &(struct resume_point){ { packet }, .trusted = true },
+			     (struct stream_pos){ packet + 1 });
+		walker_skip_all(&whole);
+		walker->input.error = walker_finish(&whole);
+		if (!walker->input.error)
+			walker->wraps = walker_is_past_end(walker, whole.decoder.clock)
+						? WRAPS_OVERRUN
+						: WRAPS_FIT;
+	}
+	return walker->wraps == WRAPS_FIT;
+}
+
+/* Takes back the wrap that the decoder has added, if the event is only out of order. */
+static void check_order(struct walker *walker, struct attempt *attempt)
+{
+	struct decoder *decoder = &walker->decoder;
+	uint64_t fall = stamp_slight_fall(attempt->stamp, attempt->clock, decoder->clock);
+	if (!fall || walker->believes_stamps || walker_has_wide_form(walker) ||
+	    range_confirms_wrap(walker, decoder->clock))
+		return;
+	attempt->fall = fall;
+	decoder->clock = attempt->clock - fall;
+}
+
 static enum fault read_event(struct walker *walker, struct attempt *attempt)
 {
 	struct decoder *decoder = &walker->decoder;
@@ -114,8 +151,10 @@ static enum fault read_event(struct walker *walker, struct attempt *attempt)
 		return fault;
 	if (!decoder_role(decoder, ROLE_CLOCK, 1))
 		attempt->zero_stamp_bits = decoder->roles[ROLE_CLOCK].class->bits;
-	if (decoder_saw(decoder, ROLE_CLOCK))
+	if (decoder_saw(decoder, ROLE_CLOCK)) {
 		attempt->stamp = decoder->roles[ROLE_CLOCK].class;
+		check_order(walker, attempt);
+	}
 	attempt->cycles = decoder->clock;
 	attempt->time = time_of(stream->class->clock, decoder->clock);
 	attempt->key = MIN(MAX(attempt->time, walker->key), walker->max_key);
@@ -233,6 +272,7 @@ static bool rest_decodes(struct walker *walker, const struct attempt *attempt)
 {
 	AUTO(walker) lookahead;
 	walker_init(&lookahead);
+	lookahead.believes_stamps = true;
 	uint32_t packet = walker->resume.at.packet;
 	struct resume_point from = { { packet, attempt->bit }, attempt->clock, walker->key, true };
 	walker_start(&lookahead, &walker->list, &from, (struct stream_pos){ packet + 1 });
@@ -247,17 +287,6 @@ static bool is_known_quirk(const struct walker *walker, int64_t time)
 	return time >= walker->packet.begin && time <= walker->packet.end;
 }
 
-/* By how many cycles, if a narrow timestamp is a little below the one before; else 0. */
-static uint64_t slight_fall(const struct attempt *attempt)
-{
-	const struct field_class *stamp = attempt->stamp;
-	if (!stamp || !attempt->clock || !field_is_fixed(stamp) || stamp->bits < SLIGHT_FALL_BITS ||
-	    stamp->bits == 64)
-		return 0;
-	uint64_t mask = low_mask(stamp->bits), fall = (attempt->clock - attempt->cycles) & mask;
-	return fall <= mask / SLIGHT_FALL ? fall : 0;
-}
-
 static void report_time(struct walker *walker, const struct attempt *attempt)
 {
 	int64_t time = attempt->time;
@@ -265,6 +294,10 @@ static void report_time(struct walker *walker, const struct attempt *attempt)
 	if (time == TIME_FIRST || time == TIME_LAST)
 		walker_report(walker, "gave it the nearest time that fits",
 			      "an event's time does not fit in 64-bit nanoseconds");
+	else if (attempt->fall && time < walker->key)
+		walker_report(walker, "took the event for out of order, and added no wrap",
+			      "a timestamp of %u bits falls by only %" PRIu64 " cycles",
+			      (unsigned int)attempt->stamp->bits, attempt->fall);
 	else if (time < walker->key)
 		walker_report(walker, KEPT_IN_PLACE,
 			      "time runs backwards, to %" PRId64 " after %" PRId64, time,
@@ -273,10 +306,6 @@ static void report_time(struct walker *walker, const struct attempt *attempt)
 		walker_report(walker, KEPT_IN_PLACE,
 			      "an event at %" PRId64 " is later than the next packet's first",
 			      time);
-	else if (!walker->has_range && slight_fall(attempt))
-		walker_report(walker, "took it for a wrap, so later times may be too late",
-			      "a timestamp of %u bits falls by only %" PRIu64 " cycles",
-			      (unsigned int)attempt->stamp->bits, slight_fall(attempt));
 	else if (walker->has_range && (time < head->begin || time > head->end))
 		walker_report(
 			walker,
@@ -323,6 +352,72 @@ static void deliver(struct walker *walker, const struct attempt *attempt)
 	walker->weight = walker->decoder.weight;
 }
 
+/* Decodes the event's values, whether or not they are wanted, and leaves the decoder after them. */
+static void describe(struct walker *walker, const struct attempt *attempt, struct buffer *out)
+{
+	struct decoder *decoder = &walker->decoder;
+	rewind_to(walker, attempt);
+	decoder->weight = decoder->empty_elements = 0;
+	decoder_skip(decoder, &walker->head.code->event_header);
+	decoder->weight = decoder->empty_elements = 0;
+	decoder_decode(decoder, &attempt->code->body, attempt->code->slot_count);
+	struct event event = { walker->list.first_class + attempt->code->index, TIME_NONE,
+			       .slots = walker->values.slots.items, walker->event.packet_slots,
+			       walker->event.packet_serial };
+	walker->describe(walker->describe_arg, &event, out);
+}
+
+/* Of an event that decodes, but is not to be believed. It does not move the clock. */
+static void leave_out(struct walker *walker, const struct attempt *attempt, const char *why)
+{
+	struct decoder *decoder = &walker->decoder;
+	uint64_t end = decoder->bit;
+	if (walker->problems) {
+		AUTO_BUFFER what = { 0 };
+		buffer_puts(&what, why);
+		if (attempt->time != TIME_NONE)
+			buffer_printf(&what, ", at %" PRId64, attempt->time);
+		if (walker->describe) {
+			buffer_puts(&what, ": ");
+			describe(walker, attempt, &what);
+		}
+		decoder->bit = attempt->bit;
+		walker_report_always(walker, "left the event out", buffer_string(&what));
+	}
+	decoder->bit = end;
+	decoder->clock = attempt->clock;
+}
+
+/* Returns true if the event was dealt with, by leaving it out or by asking for more bytes. */
+static bool handle_doubt(struct walker *walker, const struct attempt *attempt)
+{
+	if (attempt->bit < walker->sure_start || attempt->bit >= walker->sure_end) {
+		leave_out(walker, attempt, "an event is next to damage");
+		return true;
+	}
+	if (!attempt->stamp)
+		return false;
+	struct stamp_damage damage =
+		walker_stamp_damage(walker, attempt->stamp, attempt->clock, attempt->cycles,
+				    attempt->bit == walker->pause_end);
+	damage.found = damage.found && !range_confirms_wrap(walker, attempt->cycles);
+	if (damage.needed) {
+		rewind_to(walker, attempt);
+		walker_load(walker, damage.needed);
+	} else if (damage.found) {
+		leave_out(walker, attempt, "an event's timestamp is damaged");
+		const struct clock_class *clock = walker->head.code->class->clock;
+		int64_t from = MIN(time_of(clock, attempt->clock), walker->key);
+		int64_t until =
+			MIN(MAX(time_of(clock, damage.next_clock), walker->key), walker->max_key);
+		if (walker->gaps)
+			key_ranges_add(walker->gaps, (struct key_range){ from, until });
+	} else if (!attempt->fall && is_pause(attempt->stamp, attempt->cycles - attempt->clock)) {
+		walker->pause_end = walker->decoder.bit;
+	}
+	return damage.needed || damage.found;
+}
+
 /* Reads one event, or finds out why not. Returns true if it delivered one. */
 static bool walk_carefully(struct walker *walker)
 {
@@ -335,7 +430,8 @@ static bool walk_carefully(struct walker *walker)
 		handle_fault(walker, &attempt, fault);
 		return false;
 	}
-	if (handle_zeros(walker, &attempt) || !check_time(walker, &attempt))
+	if (handle_zeros(walker, &attempt) || handle_doubt(walker, &attempt) ||
+	    !check_time(walker, &attempt))
 		return false;
 	if (attempt.key > walker->until_key) {
 		walker->passed_until_key = true;
@@ -362,9 +458,10 @@ static void note_gaps(struct walker *walker, const struct stretch *next)
 	if (packet->gap_before && (!own || !walker->stretch))
 		key_ranges_add(walker->gaps,
 			       (struct key_range){ walker->key_before, packet->min_key });
-	if (packet->has_events && (!own || own->start < own->end))
+	if (packet->has_events &&
+	    (!own || MAX(own->start, own->sure_start) < MIN(own->end, own->sure_end)))
 		walker->key_before = walker->key;
-	if (!next && !packet->gap_after && !walker->incomplete)
+	if (next ? next->follows_text : !packet->gap_after && !walker->incomplete)
 		return;
 	int64_t until = walker->max_key;
 	if (next)
@@ -392,7 +489,8 @@ static bool next_packet(struct walker *walker)
 	if (stretch)
 		start = (struct resume_point){ { walker->resume.at.packet, stretch->start },
 					       stretch->clock,
-					       walker->key };
+					       walker->key,
+					       walker->resume.trusted };
 	if (!before_end(walker, start.at))
 		return false;
 	walker->resume = start;

@@ -10,7 +10,8 @@
  *
  * Damage. An event that cannot be decoded ends its packet, and the walk goes on with the next. An
  * event outside its packet's range may be noise that happens to decode: it counts only if the rest
- * of the packet decodes too. In a stream without packets, it goes on with the next stretch.
+ * of the packet decodes too. In a stream without packets, it goes on with the next stretch. An
+ * event next to the damage there, or anywhere one whose timestamp is damaged, is only reported.
  *
  * Determinism. What a walk yields depends on the bytes alone: not on where it started, on which
  * classes or values are wanted, or on how much was read at a time. The index relies on that.

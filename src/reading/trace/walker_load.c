@@ -9,15 +9,27 @@
 /* Reading this much padding costs about as much as one more system call. */
 #define TOLERATED_PADDING (8 * KIB)
 
+static uint64_t file_offset(const struct walker *walker)
+{
+	return walker->origin + (walker->head.storage.compression ? 0 : walker->decoder.bit / 8);
+}
+
 void walker_report(struct walker *walker, const char *action, const char *format, ...)
 {
-	const struct packet *packet = &walker->packet;
-	uint64_t within = walker->head.storage.compression ? 0 : walker->decoder.bit / 8;
 	va_list args;
 	va_start(args, format);
-	problems_vadd(walker->problems, packet->file->name, walker->origin + within, action, format,
-		      args);
+	problems_vadd(walker->problems, walker->packet.file->name, file_offset(walker), action,
+		      format, args);
 	va_end(args);
+}
+
+void walker_report_always(struct walker *walker, const char *action, const char *what)
+{
+	uint64_t offset = file_offset(walker);
+	problems_add_copy(walker->problems,
+			  &(struct problem){ walker->packet.file->name, offset, (char *)what,
+					     (char *)action,
+					     .kind = hash_u64(offset, walker->decoder.bit) });
 }
 
 /* How much to read at @offset of the file: up to the walk's end, if that is near. */
@@ -129,6 +141,7 @@ static bool load_packet(struct walker *walker, bool events_follow)
 	const struct packet *packet = &walker->packet;
 	walker->origin = packet->offset;
 	walker->event.packet_serial++;
+	walker->wraps = WRAPS_UNCHECKED;
 	/* Unpacking moves the head, so it is then decoded again. */
 	walker->loaded = load_head(walker, events_follow) &&
 			 (!packet->packed || (unpack(walker) && decode_head(walker)));
@@ -141,8 +154,11 @@ static void enter_stretch(struct walker *walker, uint64_t bit)
 	walker->stretch = PARTITION_POINT(i, 1, stretches->list.count,
 					  stretches->list.items[i].start <= bit) -
 			  1;
-	walker->origin = stretches->list.items[walker->stretch].origin;
-	walker->content_end = stretches->list.items[walker->stretch].end;
+	const struct stretch *stretch = &stretches->list.items[walker->stretch];
+	walker->origin = stretch->origin;
+	walker->content_end = stretch->end;
+	walker->sure_start = stretch->sure_start;
+	walker->sure_end = stretch->sure_end;
 }
 
 /* Makes the packet at walker->resume the walker's. Returns whether it was that already. */
@@ -177,6 +193,8 @@ void walker_enter_packet(struct walker *walker, const struct resume_point *from)
 		walker->content_end = walker->head_bytes.length * 8;
 		decoder->bit = align_up(decoder->bit, 8);
 	}
+	walker->sure_start = 0;
+	walker->sure_end = UINT64_MAX;
 	if (packet->stretches)
 		enter_stretch(walker, from->at.bit);
 	walker->stop = walker->content_end;
@@ -184,6 +202,8 @@ void walker_enter_packet(struct walker *walker, const struct resume_point *from)
 		walker->stop = MIN(walker->stop, walker->end.bit);
 	walker->key = packet->min_key;
 	walker->resume.trusted = from->trusted;
+	/* An event that a walk resumes at has been believed, maybe for following a pause. */
+	walker->pause_end = from->at.bit ? from->at.bit : UINT64_MAX;
 	if (from->at.bit) {
 		decoder->bit = from->at.bit;
 		decoder->clock = from->clock;

@@ -13,4 +13,7 @@ void walker_load(struct walker *walker, uint64_t needed);
 /* Reports a problem at decoder.bit. */
 void walker_report(struct walker *walker, const char *action, const char *format, ...) PRINTF(3, 4);
 
+/* The same, but it gets its own line however many like it there are. It needs walker.problems. */
+void walker_report_always(struct walker *walker, const char *action, const char *what);
+
 #endif

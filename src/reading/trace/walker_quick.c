@@ -10,6 +10,7 @@
 #include <assert.h>
 
 #include "base/cpu.h"
+#include "trace/walker_stamps.h"
 
 /* Enough for several events of each busy class of a kernel, within the first-level cache. */
 #define MOST_REFS 512
@@ -45,6 +46,7 @@ struct header_values {
 struct loop_variant {
 	const struct header_layout *layout;
 	bool big_endian, padded;
+	bool takes_any_step;
 };
 
 /* A walker that is told to read little at a time may be one of thousands, so it keeps little. */
@@ -67,6 +69,7 @@ static ALWAYS_INLINE bool read_form(const struct walker *walker, const struct he
 	uint64_t elapsed = (stamp - pos.clock) & form->stamp.mask;
 	/* A stamp of 0 may be blank space, not an event. */
 	if (unlikely(elapsed > walker->last_cycle - pos.clock) ||
+	    (!variant.takes_any_step && unlikely(elapsed > walker->longest_step)) ||
 	    (unlikely(!stamp) && form->stamp.mask) ||
 	    (variant.padded && (pos.address - walker->decoder.origin) & (form->alignment - 1)))
 		return false;
@@ -218,11 +221,14 @@ static ALWAYS_INLINE struct event_ref *walk_any_inline(struct walker *walker, st
 						       uint64_t limit)
 {
 	const struct quick_header *header = &walker->head.code->quick;
-	switch (header->kind) {
+	bool is_special = header->kind == HEADER_FEW_IDS || header->kind == HEADER_MANY_IDS;
+	switch (is_special && walker->longest_step != UINT64_MAX ? HEADER_PACKED : header->kind) {
 	case HEADER_FEW_IDS:
-		return walk(walker, pos, limit, (struct loop_variant){ &few_ids_layout });
+		return walk(walker, pos, limit,
+			    (struct loop_variant){ &few_ids_layout, .takes_any_step = true });
 	case HEADER_MANY_IDS:
-		return walk(walker, pos, limit, (struct loop_variant){ &many_ids_layout });
+		return walk(walker, pos, limit,
+			    (struct loop_variant){ &many_ids_layout, .takes_any_step = true });
 	case HEADER_PACKED:
 		return walk(walker, pos, limit, (struct loop_variant){ &header->layout });
 	case HEADER_PADDED:
@@ -319,19 +325,8 @@ void walker_prepare_quick(struct walker *walker)
 	until = MIN(until, MIN(walker->max_key, walker->until_key));
 	uint64_t first_late = first_cycle_at(walker, zero, (wide_int)until + 1);
 	/* Without a clock, an event's time is TIME_NONE only at 0. */
-	walker->last_cycle_in_range = clock && first_late ? first_late - 1 : 0;
-}
-
-/* Leaves a timestamp that falls slightly to the careful path, at no cost for each event. */
-static void limit_step(struct walker *walker, uint64_t clock)
-{
-	const struct quick_header *header = &walker->head.code->quick;
-	for (uint32_t i = 0; i < header->form_count; i++) {
-		uint64_t mask = header->layout.forms[i].stamp.mask;
-		if (mask >= low_mask(SLIGHT_FALL_BITS) &&
-		    walker->last_cycle - clock > mask - mask / SLIGHT_FALL)
-			walker->last_cycle = clock + (mask - mask / SLIGHT_FALL);
-	}
+	walker->last_cycle = clock && first_late ? first_late - 1 : 0;
+	walker->longest_step = walker_longest_step(walker);
 }
 
 void walker_resume_quick(struct walker *walker, int64_t time, uint64_t clock)
@@ -339,16 +334,13 @@ void walker_resume_quick(struct walker *walker, int64_t time, uint64_t clock)
 	const struct stream_code *stream = walker->head.code;
 	const struct decoder *decoder = &walker->decoder;
 	bool in_step =
-		time == walker->key && clock == decoder->clock &&
-		clock <= walker->last_cycle_in_range &&
+		time == walker->key && clock == decoder->clock && clock <= walker->last_cycle &&
 		(!walker->has_range || (time >= walker->head.begin && time <= walker->head.end)) &&
 		time != TIME_FIRST;
 	uint64_t bytes = decoder->end / 8;
 	walker->quick_end = 0;
-	walker->last_cycle = walker->last_cycle_in_range;
-	if (!walker->has_range && walker->problems && in_step)
-		limit_step(walker, clock);
 	if (in_step && stream->quick.form_count && decoder->bit % 8 == 0 &&
 	    bytes >= stream->quick.longest)
-		walker->quick_end = MIN(bytes - stream->quick.longest, walker->stop / 8);
+		walker->quick_end =
+			MIN(bytes - stream->quick.longest, MIN(walker->stop, walker->sure_end) / 8);
 }

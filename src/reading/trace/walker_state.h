@@ -1,4 +1,4 @@
-/* The walker's types, which its three source files share. See walker.h for how to use it. */
+/* The walker's types, which its source files share. See walker.h for how to use it. */
 #ifndef CTFFS_TRACE_WALKER_STATE_H
 #define CTFFS_TRACE_WALKER_STATE_H
 
@@ -9,11 +9,6 @@
 
 /* Fits a core's own cache beside what is rendered from it, and holds a block in one read. */
 #define DEFAULT_READ_SIZE (128 * KIB)
-
-/* A narrow timestamp that falls by less than this part of its range may not have wrapped. */
-#define SLIGHT_FALL 256
-/* With fewer bits, it often falls that little by wrapping. */
-#define SLIGHT_FALL_BITS 16
 
 struct stream_pos {
 	uint32_t packet;
@@ -48,13 +43,19 @@ struct plain_bodies {
 	const struct op **ops; /* NULL for an id that is not known to be plain */
 };
 
+/* Appends the class and values of @event as text. */
+typedef void describe_fn(void *arg, const struct event *event, struct buffer *out);
+
 struct walker {
 	/* Options, which walker_start() leaves alone. Other events are skipped, not decoded. */
 	const bool *wanted; /* by catalog class; NULL for all */
 	int64_t from_key, until_key; /* both included */
 	bool skips_values; /* events come with a class and a time, and no values to read */
 	size_t read_size;
+	bool believes_stamps; /* every narrow timestamp that falls has wrapped */
 	struct problems *problems; /* or NULL */
+	describe_fn *describe; /* for the problem of an event that is left out; or NULL */
+	void *describe_arg;
 	/* Or NULL: where damage may have cost events. Before the walk's first, from INT64_MIN. */
 	struct key_ranges *gaps;
 
@@ -93,6 +94,9 @@ struct walker {
 	int64_t key; /* of the last event read, wanted or not */
 	int64_t max_key; /* the next packet's min_key */
 	bool has_range; /* its own begin and end are there, and in order */
+	enum { WRAPS_UNCHECKED, WRAPS_FIT, WRAPS_OVERRUN } wraps; /* that range, if all are taken */
+	uint64_t pause_end; /* of the last event that came after a pause; or where it resumed */
+	uint64_t sure_start, sure_end; /* as a stretch has them */
 
 	/*
 	 * For the quick loop, which counts in cycles and bytes. It takes events that end before
@@ -100,7 +104,7 @@ struct walker {
 	 */
 	uint64_t quick_end; /* 0 unless the clock is at the key, and in the packet's range */
 	uint64_t last_cycle, first_wanted_cycle;
-	uint64_t last_cycle_in_range; /* @last_cycle is less while it watches for narrow stamps */
+	uint64_t longest_step; /* after a longer one, the careful path judges the timestamp */
 	const bool *wanted_here; /* by class of this trace */
 	/* If @counts_ns, a time is this plus the clock. Else 0: times are converted later. */
 	uint64_t time_offset;
