@@ -148,7 +148,8 @@ def test_clock_in_a_payload_is_reported(ctffs, tmp_path):
     assert b"jump" in ctffs.cat(trace.write(tmp_path), "info/problems.txt")
 
 
-def test_clock_carried_across_packets_is_reported(ctffs, tmp_path):
-    trace = ticks(packet_fields=SIZES, event_header={"id": 8, "timestamp": 8}, start=0, step=50)
-    problems = ctffs.cat(trace.write(tmp_path), "info/problems.txt")
-    assert b"CTF 2" in problems or b"ctf2" in problems
+@pytest.mark.parametrize("fields", [SIZES, {"timestamp_begin": 8} | SIZES], ids=["none", "narrow"])
+def test_clock_carried_across_packets_keeps_its_times(ctffs, tmp_path, fields):
+    trace = ticks(packet_fields=fields, event_header={"id": 8, "timestamp": 8}, start=0, step=50)
+    ctffs.check_all(ctffs.copy_ctf2(trace.write(tmp_path)), trace.events())
+    assert not ctffs.cat(trace, "info/problems.txt")

@@ -28,6 +28,23 @@ struct ctf2_file {
 	struct buffer bytes;
 };
 
+static bool needs_earlier_packet(const struct trace_class *trace, const struct stream_class *stream)
+{
+	const struct field_class *stamp = field_find_role(stream->event_header, ROLE_CLOCK);
+	return stream_class_carries_clock(trace, stream) && (!stamp || stamp->bits < 64) &&
+	       (field_find_role(stream->packet_context, ROLE_TOTAL_LENGTH) ||
+		field_find_role(stream->packet_context, ROLE_CONTENT_LENGTH));
+}
+
+bool ctf2_is_always_cut(const struct trace *trace)
+{
+	vector_for_each(stream, &trace->schema->class->streams) {
+		if (needs_earlier_packet(trace->schema->class, *stream))
+			return true;
+	}
+	return false;
+}
+
 void ctf2_metadata(const struct trace *trace, bool is_cut, struct buffer *out)
 {
 	AUTO(arena) arena = { 0 };
@@ -148,7 +165,6 @@ struct error *ctf2_file_read(struct ctf2_file *file, uint64_t offset, size_t siz
 static struct error *packet_problems(const struct packet_list *list, struct problems *ret)
 {
 	AUTO_BUFFER scratch = { 0 };
-	bool carried = false;
 	struct packet_reader reader = { list->encoded };
 	for (uint32_t i = 0; i < list->packet_count; i++) {
 		const struct packet *packet = packet_reader_get(&reader, i);
@@ -156,14 +172,6 @@ static struct error *packet_problems(const struct packet_list *list, struct prob
 			TRY(interrupt_check());
 			TRY(rewrite_packet(list, i, &scratch, ret));
 		}
-		if (carried || !packet->clock || !packet->has_events)
-			continue;
-		/* CTF 2 starts each packet's clock at 0. */
-		TRY(packet_inherits_clock(list, i, &carried));
-		if (carried)
-			problems_add(ret, packet->file->name, packet->offset,
-				     "times in ctf2/ are too early from here on",
-				     "CTF 2 cannot carry a clock from one packet to the next");
 	}
 	return NULL;
 }
@@ -175,14 +183,15 @@ struct error *ctf2_problems(const struct selection *selection, struct problems *
 	for (size_t i = 0; i < selection->stream_count; i++) {
 		const struct selected_stream *selected = &selection->streams[i];
 		const struct trace *trace = selected->stream->trace;
-		if (trace != last) {
+		if (!i || trace != last) {
 			AUTO_BUFFER unused = { 0 };
 			ctf2_write(trace->schema->class, &unused, trace->main_chunk->metadata_name,
 				   ret);
 		}
 		last = trace;
 		if (!keys_make_cut(selection->from, selection->until)) {
-			TRY(packet_problems(&selected->stream_index->list, ret));
+			if (!ctf2_is_always_cut(trace))
+				TRY(packet_problems(&selected->stream_index->list, ret));
 			continue;
 		}
 		vector_for_each(file, &selected->stream->files)

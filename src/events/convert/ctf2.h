@@ -16,6 +16,9 @@ static inline bool keys_make_cut(int64_t from, int64_t until)
 	return from != INT64_MIN || until != INT64_MAX;
 }
 
+/* CTF 2 carries no clock from one packet to the next, but a cut gives each a whole timestamp. */
+bool ctf2_is_always_cut(const struct trace *trace);
+
 /* Appends the file `metadata`. */
 void ctf2_metadata(const struct trace *trace, bool is_cut, struct buffer *out);
 

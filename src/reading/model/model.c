@@ -198,6 +198,12 @@ bool trace_class_is_from_perf(const struct trace_class *trace)
 	return streq_or_null(trace_class_environment_text(trace, "tracer_name"), "perf");
 }
 
+bool stream_class_carries_clock(const struct trace_class *trace, const struct stream_class *stream)
+{
+	const struct field_class *begin = field_find_role(stream->packet_context, ROLE_CLOCK);
+	return stream->clock && trace_class_carries_clock(trace) && (!begin || begin->bits < 64);
+}
+
 static bool offset_fits(const struct clock_class *clock, wide_int seconds, wide_int cycles)
 {
 	seconds += cycles / (wide_int)clock->frequency;

@@ -193,6 +193,9 @@ static inline bool trace_class_carries_clock(const struct trace_class *trace)
 	return trace->dialect != DIALECT_CTF_2;
 }
 
+/* Whether it does so in @stream, since no whole timestamp begins a packet there. */
+bool stream_class_carries_clock(const struct trace_class *trace, const struct stream_class *stream);
+
 /* The structure of each scope, or NULL, in decoding order. */
 struct scopes {
 	const struct field_class *of[SCOPE_COUNT];

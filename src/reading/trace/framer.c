@@ -339,8 +339,7 @@ static void start_at(struct packet *packet, uint64_t offset)
 static bool skip_console_text(struct framer *framer, struct packet *packet)
 {
 	const uint8_t *bytes = read_buffer_get(&framer->search, framer->file, 0, CONSOLE_BYTES, 0);
-	size_t size = bytes ? MIN(packet->size, CONSOLE_BYTES) : 0,
-	       text = utf8_text_length(bytes, size);
+	size_t text = bytes ? utf8_text_length(bytes, MIN(packet->size, CONSOLE_BYTES)) : 0;
 	/* The bytes read may end inside a character. */
 	bool only_text = text == packet->size || text + 4 > CONSOLE_BYTES;
 	if (!text || (!only_text && !memchr(bytes, '\n', text)) ||
@@ -476,13 +475,6 @@ bool framer_try_own_signature(struct framer *framer)
 	       (packets && expected == framer->file->state.size);
 }
 
-static bool carries_clock(const struct framer *framer, const struct stream_class *class)
-{
-	const struct field_class *begin = field_find_role(class->packet_context, ROLE_CLOCK);
-	return class->clock && trace_class_carries_clock(framer->schema->class) &&
-	       (!begin || begin->bits < 64);
-}
-
 /* Noise may decode as a few events before it fails, and must not take the clock on. */
 static uint64_t clock_before_noise(struct framer *framer, const struct packet *packet)
 {
@@ -495,7 +487,8 @@ static uint64_t clock_before_noise(struct framer *framer, const struct packet *p
 void framer_read_times(struct framer *framer, struct packet *packet)
 {
 	struct walker *walker = &framer->walker;
-	bool carries = framer->head.total_bits && carries_clock(framer, packet->class);
+	bool carries = framer->head.total_bits &&
+		       stream_class_carries_clock(framer->schema->class, packet->class);
 	walker->believes_stamps = false;
 	walker->read_size = carries ? SEARCH_SIZE : head_read_size(framer);
 	start_walk(framer, packet);

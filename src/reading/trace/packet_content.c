@@ -49,16 +49,3 @@ struct error *packet_content_read(const struct packet_list *list, uint32_t index
 	ret->end_bit = walk_to_content_end(&walker);
 	return walker_finish(&walker);
 }
-
-struct error *packet_inherits_clock(const struct packet_list *list, uint32_t index, bool *ret)
-{
-	struct packet alone = packet_list_get(list, index);
-	alone.clock = 0;
-	alone.min_key = INT64_MIN;
-	AUTO(walker) walker;
-	walker_init(&walker);
-	walker.read_size = KIB;
-	walker_start_packets(&walker, &(struct packet_list){ list->schema, 0, &alone, 1 }, 0, 1);
-	*ret = !walker_next(&walker) || walker.event.time != alone.first_time;
-	return walker_finish(&walker);
-}

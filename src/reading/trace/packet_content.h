@@ -28,7 +28,4 @@ struct packet_content {
 struct error *packet_content_read(const struct packet_list *list, uint32_t index,
 				  struct buffer *out, struct packet_content *ret);
 
-/* Whether the time of its first event depends on the clock's value after the packet before. */
-struct error *packet_inherits_clock(const struct packet_list *list, uint32_t index, bool *ret);
-
 #endif

@@ -14,7 +14,9 @@ static struct error *open_generated_metadata(const struct node *node, struct con
 	const struct chunk *chunk = node->data;
 	int64_t from, until;
 	TRY(node_find_keys(node, &from, &until));
-	return ctf2_metadata_open(node->snapshot, chunk->trace, keys_make_cut(from, until), ret);
+	return ctf2_metadata_open(node->snapshot, chunk->trace,
+				  keys_make_cut(from, until) || ctf2_is_always_cut(chunk->trace),
+				  ret);
 }
 
 static struct error *open_own_metadata(const struct node *node, struct content **ret)
@@ -80,7 +82,9 @@ static struct error *open_packets(const struct node *node, enum packet_form form
 						.list_pieces = content_list_as_events };
 	AUTO_SELECTION selection = NULL;
 	TRY(node_select_unmerged(node, &selection));
-	if (is_cut(selection))
+	const struct data_file *original = node->data;
+	if (is_cut(selection) ||
+	    (form == PACKETS_FOR_CTF2 && ctf2_is_always_cut(original->chunk->trace)))
 		return open_cut(node, selection, form, ret);
 	struct ctf2_file *file;
 	TRY(ctf2_file_create(selection, (struct data_file *)node->data, form, &file));
