@@ -398,8 +398,7 @@ static bool handle_doubt(struct walker *walker, const struct attempt *attempt)
 	if (!attempt->stamp)
 		return false;
 	struct stamp_damage damage =
-		walker_stamp_damage(walker, attempt->stamp, attempt->clock, attempt->cycles,
-				    attempt->bit == walker->pause_end);
+		walker_stamp_damage(walker, attempt->stamp, attempt->clock, attempt->cycles);
 	damage.found = damage.found && !range_confirms_wrap(walker, attempt->cycles);
 	if (damage.needed) {
 		rewind_to(walker, attempt);
@@ -412,8 +411,6 @@ static bool handle_doubt(struct walker *walker, const struct attempt *attempt)
 			MIN(MAX(time_of(clock, damage.next_clock), walker->key), walker->max_key);
 		if (walker->gaps)
 			key_ranges_add(walker->gaps, (struct key_range){ from, until });
-	} else if (!attempt->fall && is_pause(attempt->stamp, attempt->cycles - attempt->clock)) {
-		walker->pause_end = walker->decoder.bit;
 	}
 	return damage.needed || damage.found;
 }
@@ -443,6 +440,7 @@ static bool walk_carefully(struct walker *walker)
 		return false;
 	}
 	walker->key = attempt.key;
+	walker->last_step = attempt.fall ? 0 : attempt.cycles - attempt.clock;
 	walker_resume_quick(walker, attempt.time, attempt.cycles);
 	if (attempt.wanted)
 		deliver(walker, &attempt);

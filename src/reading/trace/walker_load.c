@@ -202,8 +202,7 @@ void walker_enter_packet(struct walker *walker, const struct resume_point *from)
 		walker->stop = MIN(walker->stop, walker->end.bit);
 	walker->key = packet->min_key;
 	walker->resume.trusted = from->trusted;
-	/* An event that a walk resumes at has been believed, maybe for following a pause. */
-	walker->pause_end = from->at.bit ? from->at.bit : UINT64_MAX;
+	walker->last_step = from->at.bit ? UINT64_MAX : 0;
 	if (from->at.bit) {
 		decoder->bit = from->at.bit;
 		decoder->clock = from->clock;

@@ -32,7 +32,7 @@ struct plain_body {
 /* Where the loop is: between two events. An address need not be in the buffer until checked. */
 struct quick_pos {
 	uint64_t address;
-	uint64_t clock;
+	uint64_t clock, last_step;
 };
 
 /* An event's header, read. */
@@ -46,7 +46,7 @@ struct header_values {
 struct loop_variant {
 	const struct header_layout *layout;
 	bool big_endian, padded;
-	bool takes_any_step;
+	bool takes_any_step; /* see walker_has_wide_form() */
 };
 
 /* A walker that is told to read little at a time may be one of thousands, so it keeps little. */
@@ -69,7 +69,8 @@ static ALWAYS_INLINE bool read_form(const struct walker *walker, const struct he
 	uint64_t elapsed = (stamp - pos.clock) & form->stamp.mask;
 	/* A stamp of 0 may be blank space, not an event. */
 	if (unlikely(elapsed > walker->last_cycle - pos.clock) ||
-	    (!variant.takes_any_step && unlikely(elapsed > walker->longest_step)) ||
+	    (!variant.takes_any_step &&
+	     unlikely(!walker_step_is_usual(walker, elapsed, pos.last_step))) ||
 	    (unlikely(!stamp) && form->stamp.mask) ||
 	    (variant.padded && (pos.address - walker->decoder.origin) & (form->alignment - 1)))
 		return false;
@@ -187,6 +188,8 @@ static ALWAYS_INLINE struct event_ref *walk(struct walker *walker, struct quick_
 	struct event_ref *ref = walker->refs, *full = ref + walker->ref_room;
 	for (struct header_values header; read_header(walker, pos, variant, &header);) {
 		struct quick_pos before = pos, after = { UINT64_MAX, header.clock };
+		if (!variant.takes_any_step)
+			after.last_step = header.clock - pos.clock;
 		if (likely(header.id < walker->bodies.count))
 			after.address = header.body + bodies[header.id].bytes;
 		if (likely(after.address < limit)) {
@@ -221,8 +224,7 @@ static ALWAYS_INLINE struct event_ref *walk_any_inline(struct walker *walker, st
 						       uint64_t limit)
 {
 	const struct quick_header *header = &walker->head.code->quick;
-	bool is_special = header->kind == HEADER_FEW_IDS || header->kind == HEADER_MANY_IDS;
-	switch (is_special && walker->longest_step != UINT64_MAX ? HEADER_PACKED : header->kind) {
+	switch (header->kind) {
 	case HEADER_FEW_IDS:
 		return walk(walker, pos, limit,
 			    (struct loop_variant){ &few_ids_layout, .takes_any_step = true });
@@ -258,7 +260,7 @@ bool walker_walk_quickly(struct walker *walker)
 	/* The slots before are for event_slots(). */
 	walker->values.slots.count = walker->head.code->most_slots;
 	uint64_t first = (uintptr_t)decoder_byte(decoder, decoder->bit);
-	struct quick_pos pos = { first, decoder->clock };
+	struct quick_pos pos = { first, decoder->clock, walker->last_step };
 	struct event_ref *end =
 		walk_any(walker, &pos, first + walker->quick_end - decoder->bit / 8);
 	const struct clock_class *clock = walker->head.code->class->clock;
@@ -268,6 +270,7 @@ bool walker_walk_quickly(struct walker *walker)
 		walker->key = time_of(clock, pos.clock);
 	decoder->bit = decoder_bit_of(decoder, pos.address);
 	decoder->clock = pos.clock;
+	walker->last_step = pos.last_step;
 	walker->next_ref = walker->refs;
 	walker->refs_end = end;
 	return end != walker->refs;
@@ -326,7 +329,7 @@ void walker_prepare_quick(struct walker *walker)
 	uint64_t first_late = first_cycle_at(walker, zero, (wide_int)until + 1);
 	/* Without a clock, an event's time is TIME_NONE only at 0. */
 	walker->last_cycle = clock && first_late ? first_late - 1 : 0;
-	walker->longest_step = walker_longest_step(walker);
+	walker_limit_steps(walker);
 }
 
 void walker_resume_quick(struct walker *walker, int64_t time, uint64_t clock)

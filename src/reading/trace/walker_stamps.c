@@ -9,26 +9,23 @@
  * show the pace. */
 #define MOST_DAMAGED 8
 #define PACE_STEPS 4
-/* A step is unlike the pace if it is this many times as long. */
-#define UNLIKE 8
 
 static bool is_judged(const struct walker *walker, uint64_t mask, unsigned int least_bits)
 {
 	return !walker->believes_stamps && mask >= low_mask(least_bits) && mask != UINT64_MAX;
 }
 
-uint64_t walker_longest_step(const struct walker *walker)
+void walker_limit_steps(struct walker *walker)
 {
 	const struct quick_header *header = &walker->head.code->quick;
-	uint64_t longest = UINT64_MAX;
+	walker->slight_step = walker->longest_step = UINT64_MAX;
 	for (uint32_t i = 0; i < header->form_count && !walker_has_wide_form(walker); i++) {
 		uint64_t mask = header->layout.forms[i].stamp.mask;
 		if (is_judged(walker, mask, SLIGHT_FALL_BITS))
-			longest = MIN(longest, is_judged(walker, mask, DAMAGE_BITS)
-						       ? mask / SLIGHT_STEP
-						       : mask - mask / SLIGHT_STEP);
+			walker->longest_step = MIN(walker->longest_step, mask - mask / SLIGHT_STEP);
+		if (is_judged(walker, mask, DAMAGE_BITS))
+			walker->slight_step = MIN(walker->slight_step, mask / SLIGHT_STEP);
 	}
-	return longest;
 }
 
 /* The clocks of the event that is judged, and of those after it as far as they have been read. */
@@ -81,11 +78,17 @@ static bool leaps_back(struct lookahead *ahead, uint64_t before, size_t index)
 	uint64_t leap = MIN(ahead->clocks[0] - before, back);
 	uint64_t step = (ahead->clocks[index] - before) & ahead->mask;
 	uint64_t pace = pace_after(ahead, index);
-	return leap > slight && leap / UNLIKE > pace && step <= MAX(slight, UNLIKE * pace);
+	return step_leaps(leap, slight, pace) && step <= MAX(slight, UNLIKE * pace);
+}
+
+/* A later @step like the @leap shows a slow stream, unless it is as long as noise would make it. */
+static bool is_like(uint64_t step, uint64_t leap, uint64_t mask)
+{
+	return step >= leap / UNLIKE && step < mask / (2 * UNLIKE);
 }
 
 struct stamp_damage walker_stamp_damage(struct walker *walker, const struct field_class *stamp,
-					uint64_t before, uint64_t after, bool follows_pause)
+					uint64_t before, uint64_t after)
 {
 	struct stamp_damage damage = { 0 };
 	uint64_t mask = stamp_mask(stamp);
@@ -93,8 +96,8 @@ struct stamp_damage walker_stamp_damage(struct walker *walker, const struct fiel
 		return damage;
 	bool is_outside =
 		walker->has_range && walker->head.has_wide_end && walker_is_past_end(walker, after);
-	bool leaps = !walker_has_wide_form(walker) && before && !follows_pause &&
-		     after - before > mask / SLIGHT_STEP;
+	bool leaps = !walker_has_wide_form(walker) && before &&
+		     step_leaps(after - before, mask / SLIGHT_STEP, walker->last_step);
 	if (!is_outside && !leaps)
 		return damage;
 
@@ -102,6 +105,9 @@ struct stamp_damage walker_stamp_damage(struct walker *walker, const struct fiel
 	const struct decoder saved = *decoder;
 	struct lookahead ahead = { walker, mask, { after }, 1 };
 	for (size_t i = 1; !damage.found && i <= MOST_DAMAGED && look_at(&ahead, i); i++) {
+		if (!is_outside &&
+		    is_like(ahead.clocks[i] - ahead.clocks[i - 1], after - before, mask))
+			break;
 		damage.next_clock = before + ((ahead.clocks[i] - before) & mask);
 		if (damage.next_clock != ahead.clocks[i])
 			damage.found =

@@ -7,8 +7,23 @@
 
 #include "trace/walker_state.h"
 
-/* No timestamp of the current packet needs judging after a step of up to so many cycles. */
-uint64_t walker_longest_step(const struct walker *walker);
+/* A step is unlike others if it is this many times as long. */
+#define UNLIKE 8
+
+static inline bool step_leaps(uint64_t step, uint64_t slight, uint64_t usual)
+{
+	return step > slight && step / UNLIKE > usual;
+}
+
+/* Once a packet is entered. */
+void walker_limit_steps(struct walker *walker);
+
+/* Whether no timestamp needs judging after @step, if the one before it was @last_step. */
+static inline bool walker_step_is_usual(const struct walker *walker, uint64_t step,
+					uint64_t last_step)
+{
+	return step <= walker->longest_step && !step_leaps(step, walker->slight_step, last_step);
+}
 
 /*
  * Whether headers have a form with a whole timestamp too, as LTTng's do. Their writer takes that
@@ -28,12 +43,6 @@ static inline bool walker_is_past_end(const struct walker *walker, uint64_t cloc
 	       MAX(walker->head.end, walker->packet.end);
 }
 
-/* After so long a step, time may well leap again. The quick loop takes none. */
-static inline bool is_pause(const struct field_class *stamp, uint64_t step)
-{
-	return step > stamp_mask(stamp) / 8;
-}
-
 struct stamp_damage {
 	bool found;
 	uint64_t next_clock; /* if so, that of the next event whose timestamp is sound */
@@ -45,6 +54,6 @@ struct stamp_damage {
  * from @before instead. The decoder is at the first of them, and is left there.
  */
 struct stamp_damage walker_stamp_damage(struct walker *walker, const struct field_class *stamp,
-					uint64_t before, uint64_t after, bool follows_pause);
+					uint64_t before, uint64_t after);
 
 #endif

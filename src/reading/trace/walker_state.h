@@ -95,7 +95,8 @@ struct walker {
 	int64_t max_key; /* the next packet's min_key */
 	bool has_range; /* its own begin and end are there, and in order */
 	enum { WRAPS_UNCHECKED, WRAPS_FIT, WRAPS_OVERRUN } wraps; /* that range, if all are taken */
-	uint64_t pause_end; /* of the last event that came after a pause; or where it resumed */
+	/* Of the clock, to the last event. UINT64_MAX where a walk resumes, at a believed event. */
+	uint64_t last_step;
 	uint64_t sure_start, sure_end; /* as a stretch has them */
 
 	/*
@@ -104,7 +105,7 @@ struct walker {
 	 */
 	uint64_t quick_end; /* 0 unless the clock is at the key, and in the packet's range */
 	uint64_t last_cycle, first_wanted_cycle;
-	uint64_t longest_step; /* after a longer one, the careful path judges the timestamp */
+	uint64_t slight_step, longest_step; /* see walker_step_is_usual() */
 	const bool *wanted_here; /* by class of this trace */
 	/* If @counts_ns, a time is this plus the clock. Else 0: times are converted later. */
 	uint64_t time_offset;
