@@ -112,6 +112,7 @@ def test_events_away_from_random_damage_come_back(ctffs, tmp_path, how, first_id
 def test_seeks_and_windows_agree_after_dense_damage(ctffs, tmp_path, seed):
     rng = random.Random(seed)
     options = rng.choice([{}, {"packet_fields": TIMES | SIZES}, {"packet_fields": TIMES}])
+    options["bits"] = 64 if seed % 3 == 2 else 32
     trace, events, data = capture(tmp_path, 12_000, rng=rng, first_id=seed % 2 * 16, **options)
     data = bytearray(data)
     for _ in range(rng.choice([3, 1500])):
@@ -235,6 +236,16 @@ def test_damaged_timestamp_makes_no_later_time_late(ctffs, tmp_path, leaps, fram
     assert times_of(ctffs, trace) == [time for n, time in enumerate(times) if n not in bad]
     check_problems(ctffs, trace, *[("s", byte_of(events[n]), f"{{ n = {n} }}") for n in bad])
     check_consistent(ctffs, trace, random.Random(0), [times[n] for n in bad])
+
+
+@pytest.mark.parametrize("byte", [4, 7])
+def test_damaged_whole_timestamp_keeps_later_events_in_their_windows(ctffs, tmp_path, byte):
+    trace, events, _ = capture(tmp_path, 100, bits=64)
+    overwrite(tmp_path / "s", byte_of(events[30]) + byte, b"\x33")
+    ctffs.check_all(trace, without(trace, [events[30]]))
+    check_problems(ctffs, trace, ("s", byte_of(events[30]), "timestamp is damaged"))
+    window = f"time/@{events[60].time_ns}..@{events[70].time_ns}.txt"
+    expect.check(ctffs.cat(trace, window), "txt", events[60:70])
 
 
 def test_noise_in_a_packet_does_not_take_a_carried_clock_on(ctffs, tmp_path):

@@ -51,9 +51,10 @@ struct stamp_damage {
 
 /*
  * An event's @stamp takes the clock from @before to @after. Finds out whether the next events go on
- * from @before instead. The decoder is at the first of them, and is left there.
+ * from @before instead. The decoder is at the first of them.
  */
-struct stamp_damage walker_stamp_damage(struct walker *walker, const struct field_class *stamp,
-					uint64_t before, uint64_t after);
+struct stamp_damage walker_stamp_damage(const struct walker *walker,
+					const struct field_class *stamp, uint64_t before,
+					uint64_t after);
 
 #endif
