@@ -32,11 +32,12 @@ include src/events/view/room.am
 include src/events/rows/room.am
 include src/events/parquet/room.am
 include src/events/convert/room.am
+include src/analysis/meanings/room.am
 include src/analysis/threads/room.am
 include src/analysis/sync/room.am
+include src/analysis/engine/room.am
 include src/analysis/symbols/room.am
-include src/analysis/spans/room.am
-include src/analysis/profile/room.am
+include src/analysis/analyses/room.am
 include src/analysis/timeline/room.am
 include src/analysis/plots/room.am
 include src/analysis/report/room.am
@@ -56,11 +57,12 @@ CORE_ARCHIVES = \
 	libreport.a \
 	libplots.a \
 	libtimeline.a \
-	libprofile.a \
-	libspans.a \
+	libanalyses.a \
 	libsymbols.a \
+	libengine.a \
 	libsync.a \
 	libthreads.a \
+	libmeanings.a \
 	libconvert.a \
 	libparquet.a \
 	librows.a \

@@ -71,8 +71,8 @@
 /* Starts and renamings of threads, at 32 bytes each: ten days of 20 forks a second. */
 #define LIMIT_THREAD_NAMES (1u << 24)
 
-/* Spans that have begun and not ended, at any one time: 5,000 threads with 100 frames each. */
-#define LIMIT_OPEN_SPANS 500000u
+/* Spans of one table that have begun and not ended, at any one time: the blocks of a large heap. */
+#define LIMIT_OPEN_SPANS 12000000u
 
 /* Events that send or receive packets, where hosts are compared: 20 minutes of 100,000 a second. */
 #define LIMIT_SEGMENT_EVENTS (1u << 27)

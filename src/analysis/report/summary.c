@@ -1,10 +1,10 @@
 /* info/summary.txt: at most 24 lines. */
+#include "analyses/registry.h"
 #include "format/stamp.h"
 #include "plots/wording.h"
 #include "report/report.h"
 #include "report/statistics.h"
 #include "report/trace_info.h"
-#include "spans/listed.h"
 #include "timeline/capacity.h"
 
 #define CLASS_LINES 8
@@ -131,18 +131,19 @@ static bool put_spans(struct buffer *out, struct statistics *stats)
 	const struct trace_set *trace_set = stats->selection->trace_index->trace_set;
 	AUTO(meanings) meanings;
 	meanings_init(&meanings, trace_set);
-	AUTO(span_tables) tables;
-	span_tables_find(&tables, trace_set->catalog, &meanings, stats->selection->table_counts);
+	AUTO_ENGINE engine = engine_create(&(struct engine_options){ 0 }, &meanings);
+	AUTO(span_tables) tables = { 0 };
+	span_tables_find(&tables, engine, stats->selection->table_counts);
 	if (!tables.list.count)
 		return false;
 	AUTO_BUFFER line = { 0 };
 	size_t shown = 0, room = FACT_WIDTH - strlen(" and 99 more in ../spans/");
 	do {
-		const char *path = tables.list.items[shown].path;
+		const char *path = tables.list.items[shown]->path;
 		buffer_printf(&line, "%s%s", shown ? ", " : "",
 			      word_fitted(&stats->arena, path, room));
 	} while (++shown < tables.list.count &&
-		 line.length + strlen(", ") + strlen(tables.list.items[shown].path) <= room);
+		 line.length + strlen(", ") + strlen(tables.list.items[shown]->path) <= room);
 	if (shown < tables.list.count)
 		buffer_printf(&line, " and %s more",
 			      word_count(&stats->arena, tables.list.count - shown));

@@ -2,7 +2,10 @@
 #ifndef CTFFS_SYMBOLS_BINARY_H
 #define CTFFS_SYMBOLS_BINARY_H
 
-#include "threads/meanings.h"
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "base/vector.h"
 
 #define ADDRESS_UNKNOWN UINT64_MAX
 

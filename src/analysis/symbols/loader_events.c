@@ -103,9 +103,9 @@ void loader_classes_init(struct loader_classes *classes, const struct meanings *
 	}
 	for (size_t i = 0; i < count; i++) {
 		const struct class_meaning *meaning = &meanings->classes[i];
-		if (is_host[meaning->trace] && meaning->action == EVENT_FORK)
+		if (is_host[meaning->trace] && meaning->bound->action == EVENT_FORK)
 			classes->classes[i].action = LOADER_FORK;
-		if (is_host[meaning->trace] && meaning->action == EVENT_EXEC)
+		if (is_host[meaning->trace] && meaning->bound->action == EVENT_EXEC)
 			classes->classes[i].action = LOADER_EXEC;
 		classes->wanted[i] = classes->classes[i].action;
 	}
@@ -141,7 +141,7 @@ static void read_binary(const struct loader_class *class, struct event *event,
 	if (class->build_id)
 		note->text = put_hexadecimal(event, class->build_id, scratch);
 	else if (class->text)
-		note->text = event_text(event, class->text->slot);
+		note->text = event_text(event, class->text);
 	if (class->gives_bias)
 		note->flags |= NOTE_BASE_IS_BIAS;
 	if (!class->number)
@@ -153,30 +153,22 @@ static void read_binary(const struct loader_class *class, struct event *event,
 		note->flags |= NOTE_LACKS_BUILD_ID;
 }
 
-/* Returns false for a new thread of the same process. */
-static bool read_fork(const uint32_t *slots, struct event *event, struct loader_note *note)
-{
-	int64_t parent = event_integer(event, slots[ARG_PID]);
-	int64_t child = event_integer(event, slots[ARG_NEXT_PID]);
-	note->number =
-		(uint64_t)(parent != ID_NONE ? parent : event_integer(event, slots[ARG_TID]));
-	note->pid = event_integer(event, slots[ARG_NEXT_TID]);
-	return child == ID_NONE || child == note->pid;
-}
-
-void loader_note_encode(const struct loader_classes *classes, struct event *event, int64_t key,
-			int64_t pid, struct buffer *out)
+void loader_note_encode(const struct loader_classes *classes, const struct thread_table *threads,
+			const struct chapter_event *event, struct event *decoded,
+			struct buffer *out)
 {
 	const struct loader_class *class = &classes->classes[event->class];
-	const struct class_meaning *meaning = &classes->meanings->classes[event->class];
-	struct loader_note note = { class->action, meaning->trace, key, pid };
+	struct loader_note note = { class->action, classes->meanings->classes[event->class].trace,
+				    event->key, loader_process_of(threads, event) };
 	AUTO_BUFFER scratch = { 0 };
-	if (note.action == LOADER_EXEC)
-		note.pid = event_integer(event, meaning->arguments[ARG_TID]);
-	else if (note.action != LOADER_FORK)
-		read_binary(class, event, &scratch, &note);
-	else if (!read_fork(meaning->arguments, event, &note))
-		return;
+	if (note.action == LOADER_FORK) {
+		note.number = (uint64_t)note.pid;
+		note.pid = thread_process(threads, event->other, event->key);
+		if (!note.pid || note.pid == (int64_t)note.number)
+			return;
+	} else if (note.action != LOADER_EXEC) {
+		read_binary(class, decoded, &scratch, &note);
+	}
 	varint_put(out, note.action);
 	varint_put(out, note.trace);
 	varint_put(out, (uint64_t)note.key);

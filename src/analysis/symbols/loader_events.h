@@ -3,7 +3,7 @@
 #define CTFFS_SYMBOLS_LOADER_EVENTS_H
 
 #include "base/varint.h"
-#include "threads/meanings.h"
+#include "threads/attribution.h"
 
 enum loader_action {
 	LOADER_NOTHING,
@@ -29,7 +29,7 @@ struct loader_note {
 	enum loader_action action;
 	uint32_t trace; /* in meanings.traces */
 	int64_t key;
-	int64_t pid; /* or ID_NONE */
+	int64_t pid; /* as in mappings.h; or ID_NONE */
 	uint64_t base;
 	uint64_t number; /* a binary's size, a debug file's CRC, or the pid of a parent */
 	struct text text; /* a path, a build id in hexadecimal, or a debug file's name */
@@ -52,9 +52,20 @@ void loader_classes_init(struct loader_classes *classes, const struct meanings *
 			 const struct catalog *catalog);
 void loader_classes_deinit(struct loader_classes *classes);
 
-/* Appends the note of @event, which is of a wanted class and was emitted by process @pid. */
-void loader_note_encode(const struct loader_classes *classes, struct event *event, int64_t key,
-			int64_t pid, struct buffer *out);
+/* The process in whose address space @event is, as a note has it. */
+static inline int64_t loader_process_of(const struct thread_table *threads,
+					const struct chapter_event *event)
+{
+	uint32_t process = event->flags & EVENT_THREAD_IS_UNSURE
+				   ? thread_process(threads, event->other, event->key)
+				   : event_process(threads, event);
+	return process ? process : ID_NONE;
+}
+
+/* Appends the note of @event, which is of a wanted class, and whose values are @decoded. */
+void loader_note_encode(const struct loader_classes *classes, const struct thread_table *threads,
+			const struct chapter_event *event, struct event *decoded,
+			struct buffer *out);
 
 /* Its text points into the input. */
 struct loader_note loader_note_decode(struct varint_reader *in);

@@ -1,4 +1,7 @@
-/* What each process had mapped, and when. Immutable. */
+/*
+ * What each process had mapped, and when. A `pid` here is an index into the thread table's
+ * processes, since two PID namespaces may have the same number. Immutable.
+ */
 #ifndef CTFFS_SYMBOLS_MAPPINGS_H
 #define CTFFS_SYMBOLS_MAPPINGS_H
 

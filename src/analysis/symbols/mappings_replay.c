@@ -5,7 +5,7 @@
 #include "symbols/loader_events.h"
 #include "symbols/mappings.h"
 
-struct process {
+struct loader_process {
 	VECTOR(uint32_t) mapped; /* since its last dump began; in mappings.list */
 	int64_t dump_start;
 	bool is_dumping;
@@ -19,7 +19,7 @@ struct replay {
 	struct mappings *mappings;
 	const uint64_t *first_addresses;
 	VECTOR(uint32_t) dlopened; /* like mappings.dlopens; in mappings.list */
-	VECTOR(struct process) processes;
+	VECTOR(struct loader_process) processes;
 	struct id_map processes_by_pid, latest_by_base, binaries_by_key, dlopens_by_bias;
 	struct map strings;
 };
@@ -70,14 +70,14 @@ static size_t obtain_process(struct replay *replay, const struct loader_note *no
 	struct id_entry *entry =
 		id_map_entry(known, (struct id_key){ note->trace, (uint64_t)note->pid });
 	if (!entry->value) {
-		vector_push(&replay->processes, (struct process){ 0 });
+		vector_push(&replay->processes, (struct loader_process){ 0 });
 		id_map_set(known, entry, (uint32_t)replay->processes.count);
 	}
 	return entry->value - 1;
 }
 
 /* A dump follows an exec, so what it does not list again is gone. */
-static void start_dump(struct mappings *mappings, struct process *process,
+static void start_dump(struct mappings *mappings, struct loader_process *process,
 		       const struct loader_note *note)
 {
 	vector_for_each(index, &process->mapped) {
@@ -94,7 +94,7 @@ static void start_dump(struct mappings *mappings, struct process *process,
 }
 
 /* A load or unload within a dump was noticed only then, and may have been at any time before. */
-static void end_mapping(const struct process *process, struct binary_mapping *mapping,
+static void end_mapping(const struct loader_process *process, struct binary_mapping *mapping,
 			const struct loader_note *note)
 {
 	if (process->is_dumping && note->action != LOADER_DUMP_ENTRY) {
@@ -109,7 +109,7 @@ static void end_mapping(const struct process *process, struct binary_mapping *ma
 }
 
 /* lttng_ust_lib:load follows the dlopen event of a new library, and tells where that starts. */
-static void note_load(struct replay *replay, struct process *process,
+static void note_load(struct replay *replay, struct loader_process *process,
 		      const struct loader_note *note, const char *path)
 {
 	struct mappings *mappings = replay->mappings;
@@ -140,8 +140,8 @@ static void add_first_address(struct replay *replay, size_t process, struct load
 		note->base += replay->first_addresses[entry->value - 1];
 }
 
-static void add_mapping(struct replay *replay, struct process *process, struct id_entry *latest,
-			const struct loader_note *note)
+static void add_mapping(struct replay *replay, struct loader_process *process,
+			struct id_entry *latest, const struct loader_note *note)
 {
 	struct mappings *mappings = replay->mappings;
 	struct binary binary = { .first_reported = note->key,
@@ -195,7 +195,7 @@ static void take_note(struct replay *replay, struct loader_note *note)
 		return;
 	}
 	size_t index = obtain_process(replay, note);
-	struct process *process = &replay->processes.items[index];
+	struct loader_process *process = &replay->processes.items[index];
 	if (replay->first_addresses && note->flags & NOTE_BASE_IS_BIAS)
 		add_first_address(replay, index, note);
 	struct id_entry *entry =
@@ -245,9 +245,9 @@ static void repeat_without_pids(struct mappings *mappings)
 	AUTO_POINTER(bool) may_lack_pid = xcalloc(meanings->trace_count, sizeof(*may_lack_pid));
 	for (size_t i = 0; i < meanings->class_count; i++) {
 		const struct class_meaning *meaning = &meanings->classes[i];
-		may_lack_pid[meaning->trace] |= meaning->action == EVENT_CALL_ENTRY &&
-						meaning->pid == SLOT_NONE &&
-						meanings->traces[meaning->trace].pid == ID_NONE;
+		may_lack_pid[meaning->trace] |=
+			meaning->bound->action == EVENT_CALL_ENTRY && !meaning->emitter.vpid &&
+			meanings->traces[meaning->trace].origin.pid == ID_NONE;
 	}
 	for (size_t i = 0, count = mappings->list.count; i < count; i++) {
 		struct binary_mapping copy = mappings->list.items[i];

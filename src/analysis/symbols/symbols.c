@@ -4,45 +4,24 @@
 #include <inttypes.h>
 
 #include "base/interrupt.h"
+#include "symbols/symbolizer.h"
 #include "symbols/symbols_scan.h"
 
 struct symbols {
 	const struct schedule *schedule;
 	struct symbolizer *symbolizer;
-
-	pthread_mutex_t mutex; /* held while they are being loaded */
-	atomic_bool loaded;
-	/* The rest is valid once they are. */
 	struct mappings mappings;
 	VECTOR(const struct symbol *) list;
 	struct id_map indexes; /* by binary and offset, plus one */
-	uint64_t key;
+	uint64_t hash;
 };
 
-struct symbols *symbols_create(const struct schedule *schedule, struct symbolizer *symbolizer)
+static void destroy(void *facts)
 {
-	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
-	symbols->schedule = schedule;
-	symbols->symbolizer = symbolizer;
-	pthread_mutex_init(&symbols->mutex, NULL);
-	return symbols;
-}
-
-static void clear(struct symbols *symbols)
-{
+	struct symbols *symbols = facts;
 	mappings_deinit(&symbols->mappings);
 	id_map_deinit(&symbols->indexes);
-	symbols->list.count = 0;
-	symbols->key = record_hash(RECORD_MAPPINGS, 0);
-}
-
-void symbols_destroy(struct symbols *symbols)
-{
-	if (!symbols)
-		return;
-	clear(symbols);
 	free(symbols->list.items);
-	pthread_mutex_destroy(&symbols->mutex);
 	free(symbols);
 }
 
@@ -67,7 +46,7 @@ static struct error *find_first_addresses(struct symbols *symbols, uint64_t *ret
 	return NULL;
 }
 
-/* Adds to the key what the mappings owe to files, which change behind the index's back. */
+/* Adds to the hash what the mappings owe to files, which change behind the index's back. */
 static struct error *make_mappings(struct symbols *symbols, struct varint_reader notes)
 {
 	mappings_init(&symbols->mappings, symbols->schedule, notes, NULL);
@@ -78,38 +57,11 @@ static struct error *make_mappings(struct symbols *symbols, struct varint_reader
 	for (size_t i = 0; i < count; i++)
 		any_differs |= first_addresses[i] != 0;
 	if (any_differs) {
-		symbols->key = hash_bytes(symbols->key, first_addresses, count * sizeof(uint64_t));
+		symbols->hash =
+			hash_bytes(symbols->hash, first_addresses, count * sizeof(uint64_t));
 		mappings_deinit(&symbols->mappings);
 		mappings_init(&symbols->mappings, symbols->schedule, notes, first_addresses);
 	}
-	return NULL;
-}
-
-/*
- * The record is the loader notes, the key of the mappings, and the offsets that are called in
- * those. Makes the mappings too.
- */
-static struct error *obtain_record(struct symbols *symbols, struct buffer *ret)
-{
-	const struct schedule *schedule = symbols->schedule;
-	struct trace_index *trace_index = schedule->selection->trace_index;
-	bool is_stored = trace_index_get_record(trace_index, RECORD_MAPPINGS, schedule->key, ret);
-	if (!is_stored) {
-		AUTO_BUFFER notes = { 0 };
-		TRY(scan_loader_notes(schedule, &notes));
-		ret->length = 0;
-		varint_put_bytes(ret, notes.data, notes.length);
-	}
-	struct varint_reader in = varint_reader(ret->data, ret->length);
-	TRY(make_mappings(symbols, varint_get_bytes(&in)));
-	size_t notes_end = ret->length - (size_t)(in.end - in.at);
-	if (is_stored && varint_get(&in) == symbols->key)
-		return NULL;
-	ret->length = notes_end;
-	varint_put(ret, symbols->key);
-	TRY(scan_called_offsets(schedule, &symbols->mappings, ret));
-	trace_index_put_record(trace_index, RECORD_MAPPINGS, schedule->key, ret);
-	trace_index_save_soon(trace_index);
 	return NULL;
 }
 
@@ -118,55 +70,72 @@ static void add_symbol(struct symbols *symbols, struct id_key key, const struct 
 	vector_push(&symbols->list, symbol);
 	id_map_set(&symbols->indexes, id_map_entry(&symbols->indexes, key),
 		   (uint32_t)symbols->list.count);
-	symbols->key = hash_bytes(symbols->key, symbol->name.bytes, symbol->name.length);
-	symbols->key = hash_string(symbols->key, symbol->source.bytes ? symbol->source.bytes : "");
+	symbols->hash = hash_bytes(symbols->hash, symbol->name.bytes, symbol->name.length);
+	symbols->hash =
+		hash_string(symbols->hash, symbol->source.bytes ? symbol->source.bytes : "");
 }
 
-static struct error *resolve_binary(struct symbols *symbols, struct varint_reader *in)
+/* Of @count offsets in one binary. */
+static struct error *resolve(struct symbols *symbols, const struct id_key *keys, size_t count)
 {
 	TRY(interrupt_check());
-	uint64_t binary = varint_get(in), count = varint_get(in);
-	assert(binary < symbols->mappings.binaries.count);
+	assert(keys->scope < symbols->mappings.binaries.count);
 	AUTO_POINTER(uint64_t) offsets = xcalloc(count, sizeof(*offsets));
 	for (size_t i = 0; i < count; i++)
-		offsets[i] = varint_get(in);
+		offsets[i] = keys[i].id;
 	AUTO_POINTER(const struct symbol *) found = xcalloc(count, sizeof(const struct symbol *));
-	TRY(symbolizer_resolve(symbols->symbolizer, &symbols->mappings.binaries.items[binary],
+	TRY(symbolizer_resolve(symbols->symbolizer, &symbols->mappings.binaries.items[keys->scope],
 			       offsets, count, found));
 	for (size_t i = 0; i < count; i++)
-		add_symbol(symbols, (struct id_key){ binary, offsets[i] }, found[i]);
+		add_symbol(symbols, keys[i], found[i]);
 	return NULL;
 }
 
-struct error *symbols_load(struct symbols *symbols)
+static struct error *find_symbols(struct symbols *symbols, struct engine *engine)
 {
-	if (symbols->loaded)
-		return NULL;
-	SCOPED_LONG_LOCK(&symbols->mutex);
-	if (symbols->loaded)
-		return NULL;
-	clear(symbols);
-	AUTO_BUFFER record = { 0 };
-	TRY(obtain_record(symbols, &record));
-	struct varint_reader in = varint_reader(record.data, record.length);
-	varint_get_bytes(&in);
-	for (varint_get(&in); varint_more(&in);)
-		TRY(resolve_binary(symbols, &in));
-	symbols->loaded = true;
+	AUTO_BUFFER notes = { 0 };
+	TRY(scan_loader_notes(engine, &notes));
+	symbols->hash = text_hash(text_in(&notes));
+	vector_for_each(gap, &engine->schedule->gaps.list)
+		symbols->hash = hash_bytes(symbols->hash, gap, sizeof(*gap));
+	TRY(make_mappings(symbols, varint_reader(notes.data, notes.length)));
+	AUTO(code_offsets) offsets = { 0 };
+	TRY(scan_called_offsets(engine, &symbols->mappings, symbols->hash, &offsets));
+	const struct id_key *all = offsets.list.items;
+	for (size_t first = 0, end; first < offsets.list.count; first = end) {
+		end = PARTITION_POINT(i, first, offsets.list.count,
+				      all[i].scope == all[first].scope);
+		TRY(resolve(symbols, all + first, end - first));
+	}
 	return NULL;
 }
 
-uint64_t symbols_key(const struct symbols *symbols)
+static struct error *load(struct engine *engine, void **facts, uint64_t *hash)
 {
-	assert(symbols->loaded);
-	return symbols->key;
+	struct symbols *symbols = xmalloc(sizeof(*symbols));
+	*symbols = (struct symbols){ engine->schedule, engine->options.symbolizer };
+	struct error *err = find_symbols(symbols, engine);
+	*facts = symbols;
+	*hash = symbols->hash;
+	if (err)
+		destroy(symbols);
+	return err;
 }
 
-void symbol_cache_deinit(struct symbol_cache *cache)
+/* Spares a run's lookups the search. */
+struct symbol_cache {
+	struct address_cache addresses;
+	struct arena arena;
+};
+
+static void cache_deinit(void *arg)
 {
+	struct symbol_cache *cache = arg;
 	address_cache_deinit(&cache->addresses);
 	arena_deinit(&cache->arena);
 }
+
+const struct prescan symbols_prescan = { load, destroy, sizeof(struct symbol_cache), cache_deinit };
 
 static const struct symbol *bare_address(struct arena *arena, uint64_t address)
 {
@@ -175,9 +144,11 @@ static const struct symbol *bare_address(struct arena *arena, uint64_t address)
 	return symbol;
 }
 
-const struct symbol *symbols_find(const struct symbols *symbols, struct symbol_cache *cache,
-				  const struct code_address *at)
+const struct symbol *run_symbol(struct run *run, const struct code_address *at)
 {
+	void *own;
+	const struct symbols *symbols = run_facts(run, &symbols_prescan, &own);
+	struct symbol_cache *cache = own;
 	struct cached_address *cached =
 		address_cache_find(&cache->addresses, &symbols->mappings, at);
 	if (likely(cached->symbol))

@@ -2,98 +2,146 @@
 
 #include <errno.h>
 
-#include "base/interrupt.h"
 #include "base/limits.h"
+#include "engine/reducer.h"
 #include "symbols/address_cache.h"
-#include "symbols/caller.h"
 #include "symbols/loader_events.h"
 
-struct note_scan {
-	const struct schedule *schedule;
-	struct loader_classes classes;
-	struct buffer *notes; /* by chapter */
-	atomic_size_t size;
+#define CALLS (BIT(EVENT_CALL_ENTRY) | BIT(EVENT_CALL_EXIT))
+
+/* Loader notes */
+
+struct notes {
+	struct sum sum;
+	struct buffer bytes;
 };
 
-struct call_scan {
-	const struct schedule *schedule;
-	const struct mappings *mappings;
-	const bool *wanted;
-	pthread_mutex_t mutex; /* over the rest */
-	struct id_map offsets; /* a set, by binary and offset */
-};
-
-static struct error *note_chapter(void *arg, size_t chapter)
+static struct buffer *notes_of(struct sum *sum)
 {
-	struct note_scan *scan = arg;
-	TRY(interrupt_check());
-	AUTO(thread_cursor) cursor;
-	thread_cursor_init(&cursor, scan->schedule, scan->classes.wanted);
-	struct thread_cache threads = { 0 };
-	for (thread_cursor_start(&cursor, chapter); thread_cursor_next(&cursor);) {
-		if (!scan->classes.wanted[cursor.event->class])
-			continue;
-		int64_t pid = thread_cursor_is_unsure(&cursor)
-				      ? event_pid(cursor.event, cursor.meaning, cursor.trace)
-				      : process_at_hand(&cursor, &threads);
-		loader_note_encode(&scan->classes, cursor.event, cursor.key, pid,
-				   &scan->notes[chapter]);
-	}
-	scan->size += scan->notes[chapter].length;
-	if (scan->size > LIMIT_LOADER_BYTES)
-		return error_create(EFBIG,
-				    "the events that tell what is mapped pass the limit of %u MiB",
-				    LIMIT_LOADER_BYTES >> 20);
-	return thread_cursor_finish(&cursor);
+	return &CONTAINER_OF(sum, struct notes, sum)->bytes;
 }
 
-struct error *scan_loader_notes(const struct schedule *schedule, struct buffer *out)
+static void add_notes(struct sum *sum, const struct attribution *chapter)
 {
-	struct note_scan scan = { schedule };
-	loader_classes_init(&scan.classes, schedule->meanings,
-			    schedule->selection->trace_index->trace_set->catalog);
-	size_t count = scan.classes.has_any ? schedule->chapters->list.count : 0;
-	scan.notes = xcalloc(count, sizeof(*scan.notes));
-	struct error *err = pool_for(schedule_pool(schedule), count, note_chapter, &scan);
-	for (size_t i = 0; i < count; i++) {
-		buffer_append(out, scan.notes[i].data, err ? 0 : scan.notes[i].length);
-		buffer_deinit(&scan.notes[i]);
+	const struct loader_classes *classes = sum->reduction->settings;
+	AUTO(event_finder) finder = { 0 };
+	vector_for_each(index, &chapter->order) {
+		const struct chapter_event *event = &chapter->events.list.items[*index];
+		if (!(event->flags & (EVENT_IS_DEATH | EVENT_IS_VOID)) &&
+		    classes->wanted[event->class])
+			loader_note_encode(classes, &chapter->schedule->threads, event,
+					   event_finder_take(&finder, event, FOUND_FIRST),
+					   notes_of(sum));
 	}
-	free(scan.notes);
-	loader_classes_deinit(&scan.classes);
+}
+
+static void save_notes(struct sum *sum, struct buffer *out)
+{
+	buffer_append(out, notes_of(sum)->data, notes_of(sum)->length);
+}
+
+static void merge_notes(struct sum *sum, struct varint_reader in)
+{
+	buffer_append(notes_of(sum), in.at, (size_t)(in.end - in.at));
+	if (notes_of(sum)->length > LIMIT_LOADER_BYTES)
+		sum->error = error_create(
+			EFBIG, "the events that tell what is mapped pass the limit of %u MiB",
+			LIMIT_LOADER_BYTES >> 20);
+}
+
+static void deinit_notes(struct sum *sum)
+{
+	buffer_deinit(notes_of(sum));
+}
+
+struct error *scan_loader_notes(struct engine *engine, struct buffer *out)
+{
+	static const struct reducer reducer = { "loader notes",	      1,
+						sizeof(struct notes), .add_chapter = add_notes,
+						save_notes,	      merge_notes,
+						deinit_notes };
+	AUTO(loader_classes) classes;
+	loader_classes_init(&classes, engine->meanings, engine->meanings->catalog);
+	if (!classes.has_any)
+		return NULL;
+	AUTO(plan) plan;
+	TRY(plan_init(&plan, engine, NULL, 0));
+	plan_want(&plan, classes.wanted);
+	struct notes notes = { .bytes = *out };
+	struct error *err =
+		reduce(&(struct reduction){ &reducer, &plan, &SCOPE_ALL, &classes }, &notes.sum);
+	*out = notes.bytes;
 	return err;
 }
 
-static struct error *add_offset(struct call_scan *scan, struct id_key offset)
+/* Offsets */
+
+struct offsets {
+	struct sum sum;
+	struct code_offsets all;
+	struct id_map known; /* a set of the same */
+};
+
+static struct offsets *offsets_of(struct sum *sum)
 {
-	SCOPED_LOCK(&scan->mutex);
-	id_map_set(&scan->offsets, id_map_entry(&scan->offsets, offset), 1);
-	if (scan->offsets.count <= LIMIT_FUNCTIONS)
-		return NULL;
-	return error_create(EFBIG, "more than the limit of %u functions are called",
-			    LIMIT_FUNCTIONS);
+	return CONTAINER_OF(sum, struct offsets, sum);
 }
 
-static struct error *find_calls_in_chapter(void *arg, size_t chapter)
+static void add_offset(struct offsets *offsets, struct id_key offset)
+{
+	struct id_entry *entry = id_map_entry(&offsets->known, offset);
+	if (!entry->value)
+		vector_push(&offsets->all.list, offset);
+	id_map_set(&offsets->known, entry, true);
+}
+
+/* An exit without its entry is named too, as unfinished. */
+static void add_offsets(struct sum *sum, const struct attribution *chapter)
 {
 	static const struct symbol added;
-	struct call_scan *scan = arg;
-	TRY(interrupt_check());
-	AUTO(thread_cursor) cursor;
-	thread_cursor_init(&cursor, scan->schedule, scan->wanted);
-	struct thread_cache threads = { 0 };
+	const struct schedule *schedule = chapter->schedule;
 	AUTO(address_cache) cache = { 0 };
-	for (thread_cursor_start(&cursor, chapter); thread_cursor_next(&cursor);) {
-		if (!scan->wanted[cursor.event->class])
+	vector_for_each(event, &chapter->events.list) {
+		if (!(BIT(event->action) & CALLS))
 			continue;
-		const struct code_address at = code_address_at_hand(&cursor, &threads);
-		struct cached_address *cached = address_cache_find(&cache, scan->mappings, &at);
-		if (likely(cached->symbol || !cached->mapping))
-			continue;
-		cached->symbol = &added;
-		TRY(add_offset(scan, called_offset(cached)));
+		const struct class_meaning *meaning = &schedule->meanings->classes[event->class];
+		const struct code_address at = {
+			meaning->trace, loader_process_of(&schedule->threads, event),
+			(uint64_t)field_integer(event, meaning->bound->fields[ARG_NUMBER]),
+			event->key
+		};
+		struct cached_address *cached =
+			address_cache_find(&cache, sum->reduction->settings, &at);
+		if (unlikely(!cached->symbol && cached->mapping)) {
+			cached->symbol = &added;
+			add_offset(offsets_of(sum), called_offset(cached));
+		}
 	}
-	return thread_cursor_finish(&cursor);
+}
+
+static void save_offsets(struct sum *sum, struct buffer *out)
+{
+	vector_for_each(offset, &offsets_of(sum)->all.list) {
+		varint_put(out, offset->scope);
+		varint_put(out, offset->id);
+	}
+}
+
+static void merge_offsets(struct sum *sum, struct varint_reader in)
+{
+	while (varint_more(&in)) {
+		uint64_t binary = varint_get(&in);
+		add_offset(offsets_of(sum), (struct id_key){ binary, varint_get(&in) });
+	}
+	if (offsets_of(sum)->known.count > LIMIT_FUNCTIONS)
+		sum->error = error_create(EFBIG, "more than the limit of %u functions are called",
+					  LIMIT_FUNCTIONS);
+}
+
+static void deinit_offsets(struct sum *sum)
+{
+	code_offsets_deinit(&offsets_of(sum)->all);
+	id_map_deinit(&offsets_of(sum)->known);
 }
 
 static int compare_offsets(const void *left, const void *right)
@@ -102,42 +150,24 @@ static int compare_offsets(const void *left, const void *right)
 	return a->scope != b->scope ? COMPARE(a->scope, b->scope) : COMPARE(a->id, b->id);
 }
 
-static void encode_offsets(const struct id_map *set, struct buffer *out)
+struct error *scan_called_offsets(struct engine *engine, const struct mappings *mappings,
+				  uint64_t hash, struct code_offsets *ret)
 {
-	AUTO_VECTOR(struct id_key) all = { 0 };
-	for (size_t i = 0; i < set->capacity; i++) {
-		if (set->entries[i].value)
-			vector_push(&all, set->entries[i].key);
-	}
-	vector_sort(&all, compare_offsets);
-	for (size_t next = 0; next < all.count;) {
-		uint64_t binary = all.items[next].scope;
-		size_t end = PARTITION_POINT(i, next, all.count, all.items[i].scope == binary);
-		varint_put(out, binary);
-		varint_put(out, end - next);
-		while (next < end)
-			varint_put(out, all.items[next++].id);
-	}
-}
-
-struct error *scan_called_offsets(const struct schedule *schedule, const struct mappings *mappings,
-				  struct buffer *out)
-{
-	const struct meanings *meanings = schedule->meanings;
-	AUTO_POINTER(bool) wanted = xcalloc(meanings->class_count, sizeof(*wanted));
-	/* An exit without its entry is named too, as unfinished. */
-	for (size_t i = 0; i < meanings->class_count; i++) {
-		const struct class_meaning *meaning = &meanings->classes[i];
-		wanted[i] = (meaning->action == EVENT_CALL_ENTRY ||
-			     meaning->action == EVENT_CALL_EXIT) &&
-			    meaning->arguments[ARG_NUMBER] != SLOT_NONE;
-	}
-	struct call_scan scan = { schedule, mappings, wanted, PTHREAD_MUTEX_INITIALIZER };
-	struct error *err = pool_for(schedule_pool(schedule),
-				     mappings->list.count ? schedule->chapters->list.count : 0,
-				     find_calls_in_chapter, &scan);
-	if (!err)
-		encode_offsets(&scan.offsets, out);
-	id_map_deinit(&scan.offsets);
+	static const struct reducer reducer = { "called offsets",	1,
+						sizeof(struct offsets), .add_chapter = add_offsets,
+						save_offsets,		merge_offsets,
+						deinit_offsets };
+	if (!mappings->list.count)
+		return NULL;
+	AUTO(plan) plan;
+	TRY(plan_init(&plan, engine, NULL, 0));
+	AUTO_POINTER(bool) wanted = meanings_classes(engine->meanings, CALLS);
+	plan_want(&plan, wanted);
+	struct offsets offsets = { 0 };
+	struct error *err = reduce(
+		&(struct reduction){ &reducer, &plan, &SCOPE_ALL, mappings, hash }, &offsets.sum);
+	id_map_deinit(&offsets.known);
+	*ret = offsets.all;
+	vector_sort(&ret->list, compare_offsets);
 	return err;
 }

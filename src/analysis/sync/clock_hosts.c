@@ -9,8 +9,8 @@ static char *boot_of(const struct trace_meaning *meaning)
 	const struct trace_class *class = meaning->trace->schema->class;
 	const char *name = trace_class_environment_text(class, "hostname");
 	const char *id = class->clocks.count ? class->clocks.items[0]->identity.uid : NULL;
-	return name && (id || meaning->is_user_space) ? xasprintf("%s/%s", name, id ? id : "")
-						      : NULL;
+	return name && (id || trace_is_user_space(meaning)) ? xasprintf("%s/%s", name, id ? id : "")
+							    : NULL;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -25,7 +25,7 @@ static void find_leaders(const struct meanings *meanings, bool user_space, struc
 {
 	for (uint32_t i = 0; i < meanings->trace_count; i++) {
 		const struct trace_meaning *meaning = &meanings->traces[i];
-		if (meaning->host != i || meaning->is_user_space != user_space)
+		if (meaning->host != i || trace_is_user_space(meaning) != user_space)
 			continue;
 		AUTO_FREE char *boot = boot_of(meaning);
 		const uint32_t *first = boot ? map_get(boots, boot) : NULL;

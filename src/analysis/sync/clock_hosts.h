@@ -2,7 +2,7 @@
 #ifndef CTFFS_SYNC_CLOCK_HOSTS_H
 #define CTFFS_SYNC_CLOCK_HOSTS_H
 
-#include "threads/meanings.h"
+#include "meanings/meanings.h"
 
 /* Hosts are numbered in order of name. */
 struct clock_hosts {

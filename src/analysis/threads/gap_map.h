@@ -23,6 +23,11 @@ bool gap_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu, int64_t 
 		int64_t until);
 bool gap_in_stream(const struct gap_map *map, size_t stream, int64_t from, int64_t until);
 
+static inline bool gap_at(const struct gap_map *map, uint32_t trace, int64_t cpu, int64_t key)
+{
+	return gap_anywhere(map, key, key) && gap_on_cpu(map, trace, cpu, key, key);
+}
+
 /* The keys around @key that lie between the same two gaps of @trace. False if it is in one. */
 bool gap_free_around(const struct gap_map *map, uint32_t trace, int64_t key, int64_t *from,
 		     int64_t *until);

@@ -3,6 +3,7 @@
 #include "select/damage.h"
 #include "select/losses.h"
 #include "select/stream_cursor.h"
+#include "threads/chapter_events.h"
 
 /* Enough for a packet's header and first event. */
 #define FIRST_READ_SIZE (4 * KIB)
@@ -21,8 +22,9 @@ static struct error *find_cpu(struct stream_cursor *cursor, const struct stream_
 			    (struct stream_pos){ index->list.packet_count }, INT64_MIN, INT64_MAX);
 	if (stream_cursor_next(cursor)) {
 		struct event *event = stream_cursor_event(cursor);
-		if (meanings->classes[event->class].packet_cpu != SLOT_NONE)
-			*ret = event_cpu(event, &meanings->classes[event->class]);
+		const struct field_class *cpu = meanings->classes[event->class].emitter.packet_cpu;
+		if (cpu)
+			*ret = cpu_number((uint32_t)event->packet_slots[cpu->slot].number);
 	}
 	return stream_cursor_finish(cursor);
 }
@@ -88,7 +90,7 @@ static void add_ends(struct gaps *gaps, const struct selection *selection,
 	if (!list->packet_count)
 		return;
 	struct packet first = packet_list_get(list, 0);
-	bool is_lttng = meanings->traces[extent->trace].is_lttng;
+	bool is_lttng = meanings->traces[extent->trace].origin.is_lttng;
 	/* Before 2.8 LTTng numbers no packets, but it opens all streams before the first event. */
 	if (first.sequence_bits ? first.sequence != 0
 				: is_lttng && extent->begin > extent->first_key)

@@ -2,8 +2,8 @@
 #ifndef CTFFS_THREADS_GAPS_H
 #define CTFFS_THREADS_GAPS_H
 
+#include "meanings/meanings.h"
 #include "select/selection.h"
-#include "threads/meanings.h"
 
 #define STREAM_NONE UINT32_MAX
 
@@ -15,7 +15,7 @@ struct gap {
 	int64_t cpu;
 	uint32_t trace; /* in meanings.traces */
 	uint32_t stream; /* its rank; STREAM_NONE if the events could be of any class */
-	bool is_total; /* none of its events are there, rather than some */
+	uint64_t is_total; /* none of its events are there, rather than some */
 };
 
 struct gaps {

@@ -7,13 +7,10 @@
 
 #include "threads/scan_state.h"
 
-/*
- * Of a scan that has its losses, and no CPU or thread yet. Returns the chapter to go on with. The
- * CPUs that it adds lack their reach and their edges.
- */
+/* Of a scan that has its losses, and no CPU or thread yet. Returns the chapter to go on with. */
 size_t scan_restore(struct scan *scan);
 
-/* Once the CPU states of a chapter have been added. It may find the chapter not worth saving. */
-void scan_save(const struct scan *scan);
+/* Just before @chapter. It may find that one not worth saving. */
+void scan_save(const struct scan *scan, size_t chapter);
 
 #endif

@@ -2,38 +2,23 @@
 #ifndef CTFFS_THREADS_SCAN_STATE_H
 #define CTFFS_THREADS_SCAN_STATE_H
 
-#include "threads/schedule.h"
-#include "threads/thread_events.h"
-
-struct edge {
-	int64_t key;
-	bool hides_all; /* no event follows until the next edge, so no thread is known to run */
-};
-
-struct cpu_scan {
-	VECTOR(struct edge) edges; /* each becomes one of the CPU's implied switches */
-	size_t disagreement_count;
-	size_t last_disagreement; /* in schedule.gaps */
-};
+#include "threads/cpu_scan.h"
+#include "threads/repeats.h"
+#include "threads/thread_scan.h"
 
 struct scan {
-	struct thread_event_sink sink;
 	struct schedule *schedule;
 	const struct meanings *meanings;
 	struct stream_extent *extents;
-	/* The gaps that may have held switches, by their start. */
-	struct gaps losses;
-	/* Like schedule.cpus. */
-	VECTOR(struct cpu_scan) cpus;
-	VECTOR(struct cpu_state) states;
+	struct thread_scan threads;
+	struct cpu_scan cpus;
+	struct repeats repeats;
 	struct id_map streamed_cpus; /* a set, by trace and number */
 	bool *has_all_cpus; /* by trace: the CPU of each stream is known, and none lacks one */
+	struct switch_place place; /* of the event at hand, if it is numbered */
 
 	size_t first_chapter; /* those before come from a checkpoint */
-	size_t first_own_gap; /* in schedule.gaps: those before are known without a scan */
-	/* By chapter. There are keys only while following. */
-	VECTOR(uint64_t) checkpoint_keys;
-	VECTOR(size_t) record_counts; /* of the thread table, as it begins */
+	VECTOR(uint64_t) checkpoint_hashes; /* by chapter, while following */
 };
 
 #endif

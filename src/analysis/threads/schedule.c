@@ -1,5 +1,7 @@
 #include "threads/schedule.h"
 
+#include "base/delta.h"
+
 struct schedule *schedule_create(struct selection *selection, const struct meanings *meanings)
 {
 	struct schedule *schedule = xcalloc(1, sizeof(*schedule));
@@ -13,15 +15,11 @@ void schedule_clear(struct schedule *schedule)
 {
 	vector_for_each(cpu, &schedule->cpus)
 		free(cpu->implied.items);
-	schedule->cpus.count = schedule->cpu_state_offsets.count = 0;
+	schedule->cpus.count = schedule->rosters.count = schedule->inherited.count = 0;
+	schedule->event_notes.count = schedule->thread_notes.count = schedule->cpu_states.count = 0;
 	id_map_deinit(&schedule->cpus_by_number);
 	thread_table_deinit(&schedule->threads);
 	gaps_deinit(&schedule->gaps);
-	buffer_deinit(&schedule->cpu_states);
-	free(schedule->chapter_keys);
-	free(schedule->record_chapters);
-	schedule->chapter_keys = NULL;
-	schedule->record_chapters = NULL;
 }
 
 void schedule_destroy(struct schedule *schedule)
@@ -30,11 +28,23 @@ void schedule_destroy(struct schedule *schedule)
 		return;
 	schedule_clear(schedule);
 	free(schedule->cpus.items);
-	free(schedule->cpu_state_offsets.items);
+	free(schedule->rosters.items);
+	free(schedule->inherited.items);
+	free(schedule->event_notes.items);
+	free(schedule->thread_notes.items);
+	free(schedule->cpu_states.items);
+	free(schedule->chapter_hashes);
 	gap_map_deinit(&schedule->switch_gaps);
 	selection_put(schedule->selection);
 	pthread_mutex_destroy(&schedule->mutex);
 	free(schedule);
+}
+
+size_t schedule_first_chapter(const struct schedule *schedule, uint32_t thread)
+{
+	return PARTITION_POINT(i, 1, schedule->rosters.count,
+			       schedule->rosters.items[i].threads <= thread) -
+	       1;
 }
 
 struct cpu *schedule_add_cpu(struct schedule *schedule, uint32_t trace, int64_t number)
@@ -46,30 +56,41 @@ struct cpu *schedule_add_cpu(struct schedule *schedule, uint32_t trace, int64_t 
 	return vector_last(&schedule->cpus);
 }
 
-void schedule_add_cpu_states(struct schedule *schedule, const struct cpu_state *states)
+void schedule_encode(const struct schedule *schedule, size_t first_gap, struct buffer *out)
 {
-	struct buffer *out = &schedule->cpu_states;
-	vector_push(&schedule->cpu_state_offsets, out->length);
 	varint_put(out, schedule->cpus.count);
-	for (size_t i = 0; i < schedule->cpus.count; i++) {
-		varint_put(out, (uint64_t)states[i].tid);
-		varint_put_change(out, i ? states[i - 1].since : 0, states[i].since);
-		varint_put(out, states[i].implied_count);
+	vector_for_each(cpu, &schedule->cpus) {
+		varint_put(out, cpu->trace);
+		varint_put(out, (uint64_t)cpu->number);
+		varint_put(out, (uint64_t)cpu->from);
+		varint_put(out, (uint64_t)cpu->until);
+		delta_put_vector(out, &cpu->implied);
 	}
+	size_t gap_count = schedule->gaps.list.count - first_gap;
+	delta_put_items(out, gap_count ? schedule->gaps.list.items + first_gap : NULL, gap_count,
+			sizeof(struct gap));
+	delta_put_vector(out, &schedule->rosters);
+	delta_put_vector(out, &schedule->inherited);
+	delta_put_vector(out, &schedule->event_notes);
+	delta_put_vector(out, &schedule->thread_notes);
+	delta_put_vector(out, &schedule->cpu_states);
+	thread_table_encode(&schedule->threads, out);
 }
 
-void schedule_cpu_states(const struct schedule *schedule, size_t chapter, struct cpu_state *ret)
+void schedule_decode(struct schedule *schedule, struct varint_reader *in)
 {
-	size_t offset = schedule->cpu_state_offsets.items[chapter];
-	struct varint_reader in = varint_reader(schedule->cpu_states.data + offset,
-						schedule->cpu_states.length - offset);
-	uint64_t known = varint_get(&in);
-	for (size_t i = 0; i < schedule->cpus.count; i++) {
-		ret[i] = CPU_STATE_START;
-		if (i >= known)
-			continue;
-		ret[i].tid = (int64_t)varint_get(&in);
-		ret[i].since = varint_get_change(&in, i ? ret[i - 1].since : 0);
-		ret[i].implied_count = varint_get(&in);
+	for (uint64_t count = varint_get(in); count; count--) {
+		uint32_t trace = (uint32_t)varint_get(in);
+		struct cpu *cpu = schedule_add_cpu(schedule, trace, (int64_t)varint_get(in));
+		cpu->from = (int64_t)varint_get(in);
+		cpu->until = (int64_t)varint_get(in);
+		delta_get_vector(in, &cpu->implied);
 	}
+	delta_get_vector(in, &schedule->gaps.list);
+	delta_get_vector(in, &schedule->rosters);
+	delta_get_vector(in, &schedule->inherited);
+	delta_get_vector(in, &schedule->event_notes);
+	delta_get_vector(in, &schedule->thread_notes);
+	delta_get_vector(in, &schedule->cpu_states);
+	thread_table_decode(&schedule->threads, in);
 }

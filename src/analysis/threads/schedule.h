@@ -1,21 +1,20 @@
 /*
- * What it takes to know the thread of every event in any one chapter: what ran on each CPU where
- * the chapter begins, what only later events tell, and the gaps. One pass over the switches finds
- * it, and the index keeps it. Thread-safe.
+ * What it takes to know the thread of every event in any one chapter: the threads, what ran on each
+ * CPU where the chapter begins, what only later events tell, and the gaps. One pass decides all of
+ * it, and the index keeps it; attribution.h only applies it. Thread-safe.
  */
 #ifndef CTFFS_THREADS_SCHEDULE_H
 #define CTFFS_THREADS_SCHEDULE_H
 
-#include "select/chapters.h"
+#include "threads/chapter_events.h"
 #include "threads/gap_map.h"
 #include "threads/thread_table.h"
 
-/*
- * From @key on, a CPU runs @tid although no switch to it was seen: before its first switch or after
- * a loss, as the next switch shows. ID_NONE if nothing does.
- */
+/* From @key on, a CPU runs @thread although no switch says so; THREAD_NONE if nothing tells. */
 struct implied_switch {
-	int64_t key, tid;
+	int64_t key;
+	uint32_t thread;
+	uint32_t is_before_events; /* of that very key */
 };
 
 /* One that has switches, or lost some. */
@@ -29,12 +28,38 @@ struct cpu {
 
 /* Where a CPU stands between two events. */
 struct cpu_state {
-	int64_t tid; /* ID_NONE between Zephyr's two halves of a switch */
 	int64_t since; /* a key */
-	size_t implied_count; /* of those that have been made */
+	uint32_t thread; /* THREAD_NONE also between Zephyr's two halves of a switch */
+	uint32_t implied_count; /* of those that have been made */
 };
 
-#define CPU_STATE_START ((struct cpu_state){ ID_NONE, INT64_MIN })
+#define CPU_STATE_START ((struct cpu_state){ INT64_MIN })
+
+enum note_kind {
+	NOTE_VOID, /* see EVENT_IS_VOID */
+	NOTE_DEATH,
+	NOTE_LAST_DEATH, /* of its process */
+	NOTE_TAKES_ID, /* its number no longer means the thread that had it */
+};
+
+/* About one event: the one of that ordinal among those of its chapter that is_numbered(). */
+struct event_note {
+	uint32_t ordinal;
+	uint32_t kind;
+};
+
+/* About a thread, from the events of that key on. */
+struct thread_note {
+	int64_t key;
+	uint32_t thread;
+	uint32_t kind;
+};
+
+/* Where a chapter's share of each list begins. Those of the next one follow. */
+struct roster {
+	uint32_t threads; /* that are new in it */
+	uint32_t inherited, event_notes, thread_notes, cpu_states;
+};
 
 struct schedule {
 	struct selection *selection;
@@ -44,19 +69,20 @@ struct schedule {
 	atomic_bool loaded;
 	/* The rest is valid once it is. */
 	const struct chapters *chapters;
-	/* A hash of all that it depends on, for the keys of what is derived from it. */
-	uint64_t key;
-	/* NULL unless following; see schedule_keys.h. */
-	uint64_t *chapter_keys;
-	uint32_t *record_chapters; /* by thread record: the first in which it can matter */
+	/* A hash of all that it depends on, for the hashes of what is derived from it. */
+	uint64_t hash;
+	uint64_t *chapter_hashes; /* NULL unless following; see schedule_hashes.h */
 	VECTOR(struct cpu) cpus;
 	struct id_map cpus_by_number; /* to an index plus one */
 	struct thread_table threads;
 	struct gaps gaps;
 	struct gap_map switch_gaps; /* those that leave the running thread in doubt */
-	/* Each chapter's first CPU states, encoded, and where they start. */
-	struct buffer cpu_states;
-	VECTOR(size_t) cpu_state_offsets;
+
+	VECTOR(struct roster) rosters; /* by chapter, and one for the end */
+	VECTOR(uint32_t) inherited; /* the older threads that a chapter's events name */
+	VECTOR(struct event_note) event_notes;
+	VECTOR(struct thread_note) thread_notes;
+	VECTOR(struct cpu_state) cpu_states; /* of the CPUs that are known as a chapter begins */
 };
 
 /*
@@ -66,20 +92,26 @@ struct schedule {
 struct schedule *schedule_create(struct selection *selection, const struct meanings *meanings);
 void schedule_destroy(struct schedule *schedule);
 
-/* Fills @ret, which is like schedule->cpus, with where they stand as @chapter begins. */
-void schedule_cpu_states(const struct schedule *schedule, size_t chapter, struct cpu_state *ret);
-
-/* Like schedule->key, for what depends on nothing after @chapter. It may outlast the snapshot. */
-static inline uint64_t schedule_chapter_key(const struct schedule *schedule, size_t chapter)
+/* Everyone decodes the events of these classes, and so numbers them alike. */
+static inline bool is_numbered(const struct class_meaning *meaning)
 {
-	return schedule->chapter_keys ? schedule->chapter_keys[chapter]
-				      : hash_u64(schedule->key, chapter);
+	return action_is_switch(meaning->bound->action) | meaning->may_repeat;
 }
 
-/* The workers, for a pass over its chapters. */
-static inline struct pool *schedule_pool(const struct schedule *schedule)
+/*
+ * Like schedule->hash, for what depends on nothing after @chapter. It may outlast the snapshot.
+ * The chapter after the last stands for the end of the trace.
+ */
+static inline uint64_t schedule_chapter_hash(const struct schedule *schedule, size_t chapter)
 {
-	return schedule->selection->trace_index->context->pool;
+	return schedule->chapter_hashes && chapter < schedule->chapters->list.count
+		       ? schedule->chapter_hashes[chapter]
+		       : hash_u64(schedule->hash, chapter);
+}
+
+static inline struct trace_index *schedule_index(const struct schedule *schedule)
+{
+	return schedule->selection->trace_index;
 }
 
 /* An index into schedule->cpus plus one, or 0. */
@@ -89,9 +121,18 @@ static inline uint32_t schedule_find_cpu(const struct schedule *schedule, uint32
 	return id_map_get(&schedule->cpus_by_number, (struct id_key){ trace, (uint64_t)number });
 }
 
-/* For schedule_load(). */
+/* The chapter whose events first tell of @thread. */
+size_t schedule_first_chapter(const struct schedule *schedule, uint32_t thread);
+
+/* The rest is for those who load it. */
+
 void schedule_clear(struct schedule *schedule);
 struct cpu *schedule_add_cpu(struct schedule *schedule, uint32_t trace, int64_t number);
-void schedule_add_cpu_states(struct schedule *schedule, const struct cpu_state *states);
+
+/* Whether it is whole or a scan has yet to finish it. It leaves out the gaps before @first_gap. */
+void schedule_encode(const struct schedule *schedule, size_t first_gap, struct buffer *out);
+
+/* Into one that has nothing but those gaps. */
+void schedule_decode(struct schedule *schedule, struct varint_reader *in);
 
 #endif

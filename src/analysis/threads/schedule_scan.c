@@ -1,260 +1,412 @@
-/*
- * A switch names the thread that leaves, and so tells what has run since the CPU's last *edge*: its
- * start, or either end of a loss. Of two edges with no switch between them nothing tells, and that
- * time becomes a gap. So does the time between two switches that disagree.
- */
+/* All workers decode chapters, and then take turns to step through their events. */
 #include "threads/schedule_scan.h"
 
 #include <errno.h>
 
+#include "base/interrupt.h"
 #include "base/limits.h"
 #include "threads/scan_checkpoints.h"
-#include "threads/schedule_keys.h"
+#include "threads/schedule_hashes.h"
+#include "threads/virtual_threads.h"
 
-/* Past this many, a CPU's later disagreements all widen one gap. */
-#define MOST_DISAGREEMENTS (1u << 16)
+/* Stepping takes about a quarter of the time, so more would only wait. */
+#define MOST_WORKERS 4
 
-static void scan_deinit(struct scan *scan)
+#define TELLING_ACTIONS \
+	(SWITCHES | WAKES | BIT(EVENT_FORK) | BIT(EVENT_EXEC) | BIT(EVENT_EXIT) | \
+	 BIT(EVENT_THREAD_GONE) | BIT(EVENT_THREAD_INFO) | BIT(EVENT_PROCESS_NAME))
+
+/* The event at hand. */
+struct told {
+	const struct chapter_event *event;
+	const struct class_meaning *meaning;
+	const struct trace_meaning *trace;
+};
+
+static int64_t number_in(const struct told *told, enum argument which)
 {
-	vector_for_each(cpu, &scan->cpus)
-		free(cpu->edges.items);
-	free(scan->cpus.items);
-	free(scan->states.items);
-	free(scan->checkpoint_keys.items);
-	free(scan->record_counts.items);
-	free(scan->extents);
-	free(scan->has_all_cpus);
-	gaps_deinit(&scan->losses);
-	id_map_deinit(&scan->streamed_cpus);
+	return field_integer(told->event, told->meaning->bound->fields[which]);
 }
 
-static void find_edges(const struct scan *scan, const struct cpu *cpu, struct cpu_scan *ret)
+static struct text text_in_event(const struct told *told, enum argument which)
 {
-	vector_push(&ret->edges, (struct edge){ INT64_MIN });
-	vector_for_each(loss, &scan->losses.list) {
-		if (loss->trace != cpu->trace || (loss->cpu != cpu->number && loss->cpu != ID_NONE))
-			continue;
-		struct edge *last = vector_last(&ret->edges);
-		/* Events at its very start are those before it. */
-		int64_t from = loss->from + (loss->from < loss->until);
-		if (ret->edges.count > 1 && from <= last->key) {
-			last->key = MAX(last->key, loss->until);
-			last[-1].hides_all = false;
-			continue;
-		}
-		vector_push(&ret->edges, (struct edge){ from, loss->is_total });
-		vector_push(&ret->edges, (struct edge){ loss->until });
-	}
+	return field_text(told->event, told->meaning->bound->fields[which]);
 }
 
-/* By the streams that are of @number. Returns whether there is one. */
-static bool find_reach(const struct scan *scan, struct cpu *cpu, int64_t number)
+static struct id_key id_in(const struct told *told, int64_t tid)
 {
-	cpu->from = INT64_MAX;
-	cpu->until = INT64_MIN;
-	for (size_t i = 0; i < scan->schedule->selection->stream_count; i++) {
-		const struct stream_extent *extent = &scan->extents[i];
-		if (extent->trace != cpu->trace || extent->cpu != number)
-			continue;
-		cpu->from = MIN(cpu->from, MAX(extent->begin, extent->first_key));
-		cpu->until = MAX(cpu->until, MIN(extent->end, extent->last_key));
-	}
-	return cpu->from <= cpu->until;
+	return thread_id(told->meaning->trace, 0, 0, tid);
 }
 
-static void describe_cpu(struct scan *scan, size_t index)
+/* NULL for no thread, and for an idle one. perf has -1 for one that is exiting. */
+static struct live_thread *tell(struct scan *scan, const struct told *told, int64_t tid,
+				struct thread_fact fact)
 {
-	struct cpu *cpu = &scan->schedule->cpus.items[index];
-	if (!find_reach(scan, cpu, cpu->number))
-		find_reach(scan, cpu, ID_NONE);
-	find_edges(scan, cpu, &scan->cpus.items[index]);
+	if (tid == ID_NONE || (tid <= 0 && told->trace->origin.is_linux))
+		return NULL;
+	fact.id = id_in(told, tid);
+	fact.pid = fact.pid > 0 ? fact.pid : ID_NONE;
+	return thread_scan_tell(&scan->threads, &fact);
 }
 
-/* An index into schedule->cpus. */
-static size_t obtain_cpu(struct scan *scan, uint32_t trace, int64_t number)
+/* Of the thread that the event names by the three arguments from @first on. */
+static struct live_thread *tell_of(struct scan *scan, const struct told *told, enum argument first,
+				   struct thread_fact fact)
 {
-	uint32_t found = schedule_find_cpu(scan->schedule, trace, number);
-	if (likely(found))
-		return found - 1;
-	schedule_add_cpu(scan->schedule, trace, number);
-	vector_push(&scan->states, CPU_STATE_START);
-	vector_push(&scan->cpus, (struct cpu_scan){ 0 });
-	describe_cpu(scan, scan->cpus.count - 1);
-	return scan->cpus.count - 1;
+	fact.pid = number_in(told, first + ARG_PID);
+	fact.name = text_in_event(told, first + ARG_NAME);
+	return tell(scan, told, number_in(told, first), fact);
 }
 
-static void add_gap(struct scan *scan, const struct cpu *cpu, int64_t from, int64_t until)
+static struct live_thread *running_on(const struct scan *scan, const struct scanned_cpu *cpu)
 {
-	vector_push(&scan->schedule->gaps.list,
-		    (struct gap){ from, until, cpu->number, cpu->trace, STREAM_NONE });
+	return cpu && cpu->state.thread && cpu_scan_is_sure(&scan->cpus, cpu, scan->threads.key)
+		       ? thread_scan_find_thread(&scan->threads, cpu->state.thread)
+		       : NULL;
 }
 
-/* @tid has run since the edges up to @key. Returns whether there were any. */
-static bool pass_edges(struct scan *scan, size_t index, int64_t key, int64_t tid)
+/* An exec from a second thread takes the main thread's tid some time before its event says so. */
+static void notice_exec(struct scan *scan, const struct told *told, const struct scanned_cpu *cpu,
+			int64_t tid)
 {
-	struct cpu *cpu = &scan->schedule->cpus.items[index];
-	const struct cpu_scan *own = &scan->cpus.items[index];
-	const struct edge *first = own->edges.items + cpu->implied.count, *edge = first;
-	for (; edge != own->edges.items + own->edges.count && edge->key <= key; edge++)
-		vector_push(&cpu->implied,
-			    (struct implied_switch){ edge->key, edge->hides_all ? ID_NONE : tid });
-	/* A loss's own two edges, of which the first has an odd index, have their gap already. */
-	if (edge - first > 1 + (first - own->edges.items) % 2)
-		add_gap(scan, cpu, first->key, edge[-1].key);
-	return edge != first;
-}
-
-static void add_disagreement(struct scan *scan, size_t index, int64_t since, int64_t key)
-{
-	struct cpu_scan *own = &scan->cpus.items[index];
-	struct gaps *gaps = &scan->schedule->gaps;
-	/* The two switches themselves are not in doubt, and neither are the turns beside them. */
-	int64_t from = since + (since < key), until = MAX(from, key - (since < key));
-	if (own->disagreement_count++ >= MOST_DISAGREEMENTS) {
-		gaps->list.items[own->last_disagreement].until = until;
+	const struct thread_table *table = scan->threads.table;
+	const struct thread_identity *running =
+		thread_identity(table, cpu->state.thread, INT64_MAX);
+	if (likely(running->tid == tid) || identity_pid(table, running) != tid ||
+	    thread_scan_find(&scan->threads, id_in(told, tid)))
 		return;
+	uint32_t main = table->processes.items[running->process].main_thread;
+	struct live_thread *live = running_on(scan, cpu);
+	if (live && thread_at(table, main)->flags & THREAD_HAS_DIED)
+		thread_scan_renumber(&scan->threads, live, tid);
+}
+
+static void take_emitter(struct scan *scan, const struct told *told)
+{
+	const struct chapter_event *event = told->event;
+	const struct emitter *emitter = &told->meaning->emitter;
+	struct scanned_cpu *cpu = cpu_scan_find(&scan->cpus, told->trace->host, event_cpu(event));
+	struct thread_fact fact = { .pid = field_integer(event, emitter->pid),
+				    .name = field_text(event, emitter->name) };
+	int64_t tid = field_integer(event, emitter->tid);
+	if (tid != ID_NONE && cpu)
+		notice_exec(scan, told, cpu, tid);
+	struct live_thread *own = tid == ID_NONE ? running_on(scan, cpu) : NULL;
+	if (own && !trace_is_user_space(told->trace))
+		tid = (int64_t)own->id.id;
+	if (tid != ID_NONE) {
+		own = tell(scan, told, tid, fact);
+		if (own && emitter->vtid)
+			thread_scan_tell_namespace(&scan->threads, own, ID_NONE,
+						   field_integer(event, emitter->pid_namespace),
+						   field_integer(event, emitter->vtid),
+						   field_integer(event, emitter->vpid));
+		if (emitter->tid)
+			return;
 	}
-	own->last_disagreement = gaps->list.count;
-	add_gap(scan, &scan->schedule->cpus.items[index], from, until);
+	struct live_thread *virtual = virtual_thread_tell(&scan->threads, event, told->meaning,
+							  own);
+	if (virtual && cpu && !own && !cpu_scan_is_sure(&scan->cpus, cpu, event->key))
+		cpu->unsighted = virtual->thread;
 }
 
-static void take_switch(struct scan *scan, const struct thread_event *event)
+static uint32_t thread_or_idle(const struct told *told, const struct live_thread *live,
+			       enum argument which)
 {
-	size_t index = obtain_cpu(scan, event->meaning->trace, event->cpu);
-	struct cpu_state *state = &scan->states.items[index];
-	int64_t previous = event->thread.tid, next = event->next_thread.tid, key = event->key;
-	/* Zephyr may tell twice that one thread comes in. */
-	bool agrees = previous == state->tid || (previous == ID_NONE && next == state->tid);
-	if (!pass_edges(scan, index, key, previous) && !agrees)
-		add_disagreement(scan, index, state->since, key);
-	*state = (struct cpu_state){ next, key, scan->schedule->cpus.items[index].implied.count };
+	if (live)
+		return live->thread;
+	return number_in(told, which) ? THREAD_NONE : thread_of_trace(told->meaning->trace);
 }
 
-/* LTTng has a stream for each CPU, so a wake for another CPU shows that one is gone. */
-static void take_wake(struct scan *scan, const struct class_meaning *meaning, int64_t cpu)
+static void take_switch(struct scan *scan, const struct told *told, struct scanned_cpu *cpu)
 {
-	if (cpu < 0 || !scan->has_all_cpus[meaning->trace] ||
-	    id_map_get(&scan->streamed_cpus, (struct id_key){ meaning->trace, (uint64_t)cpu }))
+	int64_t key = told->event->key;
+	notice_exec(scan, told, cpu, number_in(told, ARG_TID));
+	struct live_thread *leaving = tell_of(scan, told, ARG_TID, (struct thread_fact){ 0 });
+	struct live_thread *coming = tell_of(scan, told, ARG_NEXT_TID, (struct thread_fact){ 0 });
+	uint32_t previous = thread_or_idle(told, leaving, ARG_TID);
+	uint32_t next = thread_or_idle(told, coming, ARG_NEXT_TID);
+	if (coming)
+		coming->flags |= LIVE_HAS_RUN;
+	if (unlikely(cpu->unsighted)) {
+		struct live_thread *virtual = thread_scan_find_thread(&scan->threads,
+								      cpu->unsighted);
+		if (virtual && leaving &&
+		    !gap_in_trace(&scan->threads.losses, told->meaning->trace, virtual->seen_at,
+				  key))
+			virtual_thread_sight(&scan->threads, virtual, leaving);
+		cpu->unsighted = THREAD_NONE;
+	}
+	if (told->event->action == EVENT_SWITCH_OUT)
+		cpu_scan_switch_out(&scan->cpus, cpu, key, previous, scan->place);
+	else if (told->event->action == EVENT_SWITCH_IN)
+		cpu_scan_switch_in(&scan->cpus, cpu, key, next, scan->place);
+	else if (told->meaning->bound->fields[ARG_TID])
+		cpu_scan_switch(&scan->cpus, cpu, key, previous, next);
+	else
+		cpu_scan_switch(&scan->cpus, cpu, key,
+				cpu_scan_is_sure(&scan->cpus, cpu, key) ? cpu->state.thread
+									: THREAD_NONE,
+				next);
+	if (leaving && state_is_dead(&told->trace->origin, number_in(told, ARG_NUMBER),
+				     leaving->flags & LIVE_IS_EXITING))
+		cpu_scan_add_note(&scan->cpus, scan->place,
+				  thread_scan_bury(&scan->threads, leaving));
+}
+
+static void take_wake(struct scan *scan, const struct told *told)
+{
+	uint32_t trace = told->meaning->trace;
+	const struct live_thread *known =
+		told->event->action == EVENT_WAKE_NEW
+			? thread_scan_find(&scan->threads, id_in(told, number_in(told, ARG_TID)))
+			: NULL;
+	tell_of(scan, told, ARG_TID,
+		(struct thread_fact){ .name_may_be_old = true,
+				      .is_new = known && known->flags & LIVE_HAS_RUN });
+	/* LTTng has a stream for each CPU, so a wake for another CPU shows that one is gone. */
+	int64_t cpu = number_in(told, ARG_NUMBER);
+	if (cpu < 0 || !scan->has_all_cpus[trace] ||
+	    id_map_get(&scan->streamed_cpus, (struct id_key){ trace, (uint64_t)cpu }))
 		return;
-	scan->has_all_cpus[meaning->trace] = false;
-	gaps_add_missing_stream(&scan->schedule->gaps,
-				scan->schedule->selection->trace_index->trace_set, scan->meanings,
-				meaning->trace);
+	scan->has_all_cpus[trace] = false;
+	gaps_add_missing_stream(&scan->schedule->gaps, schedule_index(scan->schedule)->trace_set,
+				scan->meanings, trace);
 }
 
-static void add_fact(struct scan *scan, int64_t key, struct thread_fact fact)
+static struct process *process_of(const struct scan *scan, const struct live_thread *live)
 {
-	if (fact.tid == ID_NONE)
+	struct thread_table *table = scan->threads.table;
+	uint32_t process = live ? thread_identity(table, live->thread, INT64_MAX)->process : 0;
+	return process ? &table->processes.items[process] : NULL;
+}
+
+static void take_fork(struct scan *scan, const struct told *told)
+{
+	struct live_thread *parent = tell_of(scan, told, ARG_TID, (struct thread_fact){ 0 });
+	struct live_thread *child =
+		tell_of(scan, told, ARG_NEXT_TID, (struct thread_fact){ .is_new = true });
+	if (!child)
 		return;
-	if (!fact.tid && scan->meanings->traces[fact.trace].has_idle_thread)
-		fact = (struct thread_fact){ fact.trace, 0, 0, text_of("swapper") };
-	thread_table_add(&scan->schedule->threads, key, &fact);
+	thread_of_live(&scan->threads, child)->flags |= THREAD_IS_FORKED;
+	const struct field_class *vtids = told->meaning->bound->fields[ARG_VTIDS];
+	int64_t level = 0;
+	while (field_element(told->event, vtids, level + 1) != ID_NONE)
+		level++;
+	thread_scan_tell_namespace(&scan->threads, child, level, number_in(told, ARG_NAMESPACE),
+				   field_element(told->event, vtids, level), ID_NONE);
+	struct process *own = process_of(scan, child), *parents = process_of(scan, parent);
+	if (own && parents && own != parents)
+		own->parent_pid = (uint32_t)parents->pid;
 }
 
-static struct text name_after_exec(struct text path)
+/* Before anything else, since the event's own contexts already have the new tid. */
+static void begin_exec(struct scan *scan, const struct told *told)
 {
+	int64_t tid = number_in(told, ARG_TID), old = number_in(told, ARG_NEXT_TID);
+	struct live_thread *live =
+		old != tid && tid > 0 ? thread_scan_find(&scan->threads, id_in(told, old)) : NULL;
+	if (live)
+		thread_scan_renumber(&scan->threads, live, tid);
+}
+
+static void take_exec(struct scan *scan, const struct told *told)
+{
+	struct text path = text_in_event(told, ARG_NAME);
 	const char *slash = path.length ? memrchr(path.bytes, '/', path.length) : NULL;
 	size_t skipped = slash ? (size_t)(slash + 1 - path.bytes) : 0;
-	return (struct text){ slash ? slash + 1 : path.bytes,
-			      MIN(path.length - skipped, COMM_LENGTH) };
+	struct text name = { slash ? slash + 1 : path.bytes,
+			     MIN(path.length - skipped, COMM_LENGTH) };
+	tell(scan, told, number_in(told, ARG_TID),
+	     (struct thread_fact){ .pid = number_in(told, ARG_PID), .name = name });
 }
 
-static void take_named_threads(struct scan *scan, const struct thread_event *event)
+/* An exec gives the old main thread the tid that its caller had, so that one may be freed. */
+static void take_freeing(struct scan *scan, const struct told *told)
 {
-	const struct named_thread *thread = &event->thread, *next = &event->next_thread;
-	enum event_action action = event->meaning->action;
-	uint32_t trace = event->meaning->trace;
-	if (action == EVENT_FORK)
-		thread_table_reuse(&scan->schedule->threads, scan->meanings, trace, next->tid,
-				   event->key);
-	struct text name = action == EVENT_EXEC ? name_after_exec(thread->name) : thread->name;
-	add_fact(scan, event->key, (struct thread_fact){ trace, thread->tid, thread->pid, name });
-	add_fact(scan, event->key,
-		 (struct thread_fact){ trace, next->tid, next->pid, next->name,
-				       action == EVENT_FORK });
+	struct live_thread *live =
+		thread_scan_find(&scan->threads, id_in(told, number_in(told, ARG_TID)));
+	if (!live)
+		return;
+	const struct process *process = process_of(scan, live);
+	bool may_be_in_exec =
+		process && process->main_thread != live->thread &&
+		told->trace->actions & BIT(EVENT_EXIT) && !(live->flags & LIVE_IS_EXITING) &&
+		thread_at(scan->threads.table, process->main_thread)->flags & THREAD_HAS_DIED;
+	if (!may_be_in_exec)
+		thread_scan_note_death(&scan->threads, live);
 }
 
-/* The thread that is sure to be on a CPU at @key, or ID_NONE. */
-static int64_t running_thread(const struct scan *scan, uint32_t host, int64_t cpu, int64_t key)
+static void take_info(struct scan *scan, const struct told *told)
 {
-	uint32_t found = schedule_find_cpu(scan->schedule, host, cpu);
-	if (!found)
-		return ID_NONE;
-	const struct cpu_state *state = &scan->states.items[found - 1];
-	const struct cpu_scan *own = &scan->cpus.items[found - 1];
-	size_t next = state->implied_count;
-	bool is_lost =
-		next % 2 == 0 || (next < own->edges.count && own->edges.items[next].key <= key);
-	return is_lost ? ID_NONE : state->tid;
+	struct live_thread *live = tell_of(scan, told, ARG_TID, (struct thread_fact){ 0 });
+	if (!live)
+		return;
+	thread_scan_tell_namespace(&scan->threads, live, number_in(told, ARG_LEVEL),
+				   number_in(told, ARG_NAMESPACE), number_in(told, ARG_VTID),
+				   number_in(told, ARG_VPID));
+	struct process *process = process_of(scan, live);
+	if (process && number_in(told, ARG_PARENT_PID) > 0)
+		process->parent_pid = (uint32_t)number_in(told, ARG_PARENT_PID);
 }
 
-static void take_emitter(struct scan *scan, const struct thread_event *event)
+static void take_process_name(struct scan *scan, const struct told *told)
 {
-	const struct trace_meaning *trace = &scan->meanings->traces[event->meaning->trace];
-	struct thread_fact fact = { event->meaning->trace, event->emitter.tid, event->emitter.pid,
-				    event->emitter.name };
-	/* User space may see other numbers than the kernel's switches have. */
-	if (fact.tid == ID_NONE && !trace->is_user_space)
-		fact.tid = running_thread(scan, trace->host, event->cpu, event->key);
-	/* The process at least has a main thread. Any name will do for it, if it has none. */
-	if (fact.tid == ID_NONE) {
-		fact.tid = fact.pid;
-		fact.is_name_a_guess = true;
+	struct id_key id;
+	const struct live_thread *live = virtual_id(told->event, told->meaning, &id)
+						 ? thread_scan_find(&scan->threads, id)
+						 : NULL;
+	const struct thread_table *table = scan->threads.table;
+	const struct thread_identity *identity = thread_identity(
+		table, live ? live->thread : thread_of_trace(told->meaning->trace), INT64_MAX);
+	struct text name = text_in_event(told, ARG_NAME);
+	thread_scan_name_process(&scan->threads, identity->process, name, true);
+	thread_scan_name_process(&scan->threads, identity_process(table, identity), name, true);
+}
+
+static void take_action(struct scan *scan, const struct told *told)
+{
+	const struct chapter_event *event = told->event;
+	uint32_t trace = told->meaning->trace;
+	if (action_is_switch(event->action)) {
+		take_switch(scan, told, cpu_scan_obtain(&scan->cpus, trace, event_cpu(event)));
+		return;
 	}
-	add_fact(scan, event->key, fact);
+	if (unlikely(told->trace->actions & BIT(EVENT_SWITCH_OUT))) {
+		struct scanned_cpu *cpu = cpu_scan_find(&scan->cpus, trace, event_cpu(event));
+		if (cpu)
+			cpu->last_event = event->key;
+	}
+	if (BIT(event->action) & WAKES) {
+		take_wake(scan, told);
+	} else if (event->action == EVENT_FORK) {
+		take_fork(scan, told);
+	} else if (event->action == EVENT_EXEC) {
+		take_exec(scan, told);
+	} else if (event->action == EVENT_EXIT) {
+		struct live_thread *live = tell_of(scan, told, ARG_TID, (struct thread_fact){ 0 });
+		if (live)
+			live->flags |= LIVE_IS_EXITING;
+	} else if (event->action == EVENT_THREAD_GONE) {
+		take_freeing(scan, told);
+	} else if (event->action == EVENT_THREAD_INFO) {
+		take_info(scan, told);
+	} else if (event->action == EVENT_PROCESS_NAME) {
+		take_process_name(scan, told);
+	}
 }
 
-static void begin_chapter(struct thread_event_sink *sink)
+static void take_event(struct scan *scan, const struct chapter_event *event)
 {
-	struct scan *scan = CONTAINER_OF(sink, struct scan, sink);
-	schedule_add_cpu_states(scan->schedule, scan->states.items);
-	scan_save(scan);
-	vector_push(&scan->record_counts, scan->schedule->threads.records.count);
-	scan->schedule->selection->trace_index->context->chapters_scanned++;
+	const struct class_meaning *meaning = &scan->meanings->classes[event->class];
+	const struct told told = { event, meaning, &scan->meanings->traces[meaning->trace] };
+	thread_scan_begin_event(&scan->threads, event->key);
+	if (unlikely(meaning->may_repeat) && repeats_add(&scan->repeats, scan->meanings, event)) {
+		cpu_scan_add_note(&scan->cpus, scan->place, NOTE_VOID);
+	} else {
+		if (unlikely(event->action == EVENT_EXEC))
+			begin_exec(scan, &told);
+		if (meaning->tells_emitter)
+			take_emitter(scan, &told);
+		take_action(scan, &told);
+	}
+	scan->place.ordinal += is_numbered(meaning);
 }
 
-static struct error *take_events(struct thread_event_sink *sink, const struct thread_event *events,
-				 size_t count)
+static void add_roster(struct schedule *schedule)
 {
-	struct scan *scan = CONTAINER_OF(sink, struct scan, sink);
-	for (const struct thread_event *event = events; event < events + count; event++) {
-		const struct class_meaning *meaning = event->meaning;
-		if (tells_of_emitter(meaning))
-			take_emitter(scan, event);
-		if (names_threads(meaning->action))
-			take_named_threads(scan, event);
-		if (action_is_switch(meaning->action))
-			take_switch(scan, event);
-		else if (meaning->action == EVENT_WAKE)
-			take_wake(scan, meaning, event->target_cpu);
-		if (unlikely(scan->cpus.count > LIMIT_CPUS))
+	vector_push(&schedule->rosters, (struct roster){ (uint32_t)schedule->threads.threads.count,
+							 (uint32_t)schedule->inherited.count,
+							 (uint32_t)schedule->event_notes.count,
+							 (uint32_t)schedule->thread_notes.count,
+							 (uint32_t)schedule->cpu_states.count });
+}
+
+static struct error *take_chapter(struct scan *scan, size_t chapter,
+				  const struct chapter_events *events)
+{
+	const struct thread_table *table = scan->threads.table;
+	scan_save(scan, chapter);
+	add_roster(scan->schedule);
+	cpu_scan_begin_chapter(&scan->cpus);
+	scan->place = (struct switch_place){ (uint32_t)chapter };
+	vector_for_each(index, &events->order) {
+		take_event(scan, &events->list.items[*index]);
+		if (unlikely(scan->cpus.cpus.count > LIMIT_CPUS))
 			return error_create(EFBIG, "switches name more than the limit of %u CPUs",
 					    LIMIT_CPUS);
-		if (unlikely(scan->schedule->threads.records.count > LIMIT_THREAD_NAMES))
-			return error_create(
-				EFBIG,
-				"threads start or change names more than the limit of %u times",
-				LIMIT_THREAD_NAMES);
+	}
+	thread_scan_end_chapter(&scan->threads);
+	schedule_index(scan->schedule)->context->chapters_scanned++;
+	if (table->threads.count + table->changes.count > LIMIT_THREAD_NAMES)
+		return error_create(EFBIG,
+				    "threads start or change names more than the limit of %u times",
+				    LIMIT_THREAD_NAMES);
+	return NULL;
+}
+
+/* Taking turns */
+
+struct walk {
+	struct scan *scan;
+	const bool *wanted;
+	atomic_size_t next_chapter;
+
+	pthread_mutex_t mutex; /* over the rest */
+	pthread_cond_t turn_ended;
+	size_t turn; /* the chapter that the scan takes next */
+};
+
+/* Chapters are taken in order by workers that are running, so each turn comes, or an error. */
+static struct error *await_turn(struct walk *walk, size_t chapter)
+{
+	SCOPED_LOCK(&walk->mutex);
+	while (walk->turn != chapter) {
+		TRY(interrupt_check());
+		interrupt_wait(&walk->turn_ended, &walk->mutex);
 	}
 	return NULL;
 }
 
-static int compare_starts(const void *a, const void *b)
+static struct error *work(void *arg, size_t index)
 {
-	return COMPARE(((const struct gap *)a)->from, ((const struct gap *)b)->from);
+	(void)index;
+	struct walk *walk = arg;
+	const struct chapters *chapters = walk->scan->schedule->chapters;
+	AUTO(chapter_events) events;
+	chapter_events_init(&events, walk->scan->meanings);
+	for (size_t chapter; (chapter = walk->next_chapter++) < chapters->list.count;) {
+		TRY(chapter_events_load(&events, chapters, chapter, INT64_MAX, walk->wanted));
+		TRY(await_turn(walk, chapter));
+		TRY(take_chapter(walk->scan, chapter, &events));
+		SCOPED_LOCK(&walk->mutex);
+		walk->turn++;
+		pthread_cond_broadcast(&walk->turn_ended);
+	}
+	return NULL;
 }
 
-static void find_lost_switches(struct scan *scan)
+static struct error *take_chapters(struct scan *scan)
 {
-	const struct selection *selection = scan->schedule->selection;
-	AUTO_POINTER(bool) switches = meanings_switches(scan->meanings);
-	vector_for_each(gap, &scan->schedule->gaps.list) {
-		if (gap->stream != STREAM_NONE &&
-		    stream_may_have(selection->streams[gap->stream].stream, switches))
-			vector_push(&scan->losses.list, *gap);
+	const struct meanings *meanings = scan->meanings;
+	AUTO_POINTER(bool) wanted = meanings_classes(meanings, TELLING_ACTIONS);
+	for (size_t i = 0; i < meanings->class_count; i++) {
+		const struct class_meaning *meaning = &meanings->classes[i];
+		wanted[i] |= meaning->tells_emitter || meaning->may_repeat ||
+			     meanings->traces[meaning->trace].actions & BIT(EVENT_SWITCH_OUT);
 	}
-	vector_sort(&scan->losses.list, compare_starts);
+	struct walk walk = { scan,
+			     wanted,
+			     scan->first_chapter,
+			     PTHREAD_MUTEX_INITIALIZER,
+			     PTHREAD_COND_INITIALIZER,
+			     scan->first_chapter };
+	struct pool *pool = schedule_index(scan->schedule)->context->pool;
+	size_t left = scan->schedule->chapters->list.count - scan->first_chapter;
+	return pool_for(pool, MIN(MIN(pool_threads(pool), MOST_WORKERS), left), work, &walk);
 }
+
+/* The scan as a whole */
 
 static void find_streamed_cpus(struct scan *scan)
 {
@@ -268,79 +420,36 @@ static void find_streamed_cpus(struct scan *scan)
 	}
 }
 
-static struct error *prepare(struct scan *scan)
+static void scan_deinit(struct scan *scan)
 {
-	struct schedule *schedule = scan->schedule;
-	const struct meanings *meanings = scan->meanings;
-	size_t stream_count = schedule->selection->stream_count;
-	scan->extents = xcalloc(stream_count, sizeof(*scan->extents));
-	TRY(stream_extents_find(schedule->selection, meanings, scan->extents));
-	TRY(gaps_find(&schedule->gaps, schedule->selection, meanings, scan->extents));
-	find_streamed_cpus(scan);
-	find_lost_switches(scan);
-	scan->first_own_gap = schedule->gaps.list.count;
-	scan->first_chapter = scan_restore(scan);
-	for (size_t i = 0; i < scan->cpus.count; i++)
-		describe_cpu(scan, i);
-	vector_for_each(loss, &scan->losses.list) {
-		if (loss->cpu != ID_NONE)
-			obtain_cpu(scan, loss->trace, loss->cpu);
-	}
-	for (uint32_t i = 0; !scan->first_chapter && i < meanings->trace_count; i++) {
-		const struct trace_meaning *trace = &meanings->traces[i];
-		add_fact(scan, INT64_MIN,
-			 (struct thread_fact){ i, trace->pid, trace->pid,
-					       text_of(trace->process_name) });
-	}
-	return NULL;
-}
-
-/* After a CPU's last switch, a loss leaves its thread unknown for good. */
-static void finish_cpu(struct scan *scan, size_t index)
-{
-	const struct cpu *cpu = &scan->schedule->cpus.items[index];
-	const struct cpu_scan *own = &scan->cpus.items[index];
-	if (cpu->implied.count < own->edges.count)
-		add_gap(scan, cpu, own->edges.items[cpu->implied.count].key, INT64_MAX);
-	pass_edges(scan, index, INT64_MAX, ID_NONE);
-}
-
-/* An unfinished table has its records in the order in which they were made. */
-static void find_first_chapters(const struct scan *scan, struct id_map *ret)
-{
-	const struct thread_table *threads = &scan->schedule->threads;
-	uint32_t chapter = 0;
-	for (size_t i = 0; i < threads->records.count; i++) {
-		const struct thread_record *record = &threads->records.items[i];
-		while (chapter + 1 < scan->record_counts.count &&
-		       scan->record_counts.items[chapter + 1] <= i)
-			chapter++;
-		struct id_key tid = { record->trace, (uint64_t)record->tid };
-		if (record->since == INT64_MIN)
-			id_map_set(ret, id_map_entry(ret, tid), chapter + 1);
-	}
-}
-
-static void finish_threads(const struct scan *scan)
-{
-	bool growing = scan->schedule->selection->trace_index->trace_set->growing;
-	AUTO(id_map) first_chapters = { 0 };
-	if (growing)
-		find_first_chapters(scan, &first_chapters);
-	thread_table_finish(&scan->schedule->threads, scan->meanings);
-	if (growing)
-		schedule_find_chapter_keys(scan->schedule, &first_chapters);
+	thread_scan_deinit(&scan->threads);
+	cpu_scan_deinit(&scan->cpus);
+	repeats_deinit(&scan->repeats);
+	id_map_deinit(&scan->streamed_cpus);
+	free(scan->checkpoint_hashes.items);
+	free(scan->has_all_cpus);
+	free(scan->extents);
 }
 
 struct error *schedule_scan(struct schedule *schedule)
 {
-	const struct meanings *meanings = schedule->meanings;
-	AUTO(scan) scan = { { begin_chapter, take_events }, schedule, meanings };
-	TRY(prepare(&scan));
-	TRY(thread_events_walk(schedule->selection, schedule->chapters, scan.first_chapter,
-			       meanings, &scan.sink));
-	for (size_t i = 0; i < scan.cpus.count; i++)
-		finish_cpu(&scan, i);
-	finish_threads(&scan);
+	struct selection *selection = schedule->selection;
+	AUTO(scan) scan = { schedule, schedule->meanings,
+			    xcalloc(selection->stream_count, sizeof(*scan.extents)) };
+	TRY(stream_extents_find(selection, scan.meanings, scan.extents));
+	TRY(gaps_find(&schedule->gaps, selection, scan.meanings, scan.extents));
+	find_streamed_cpus(&scan);
+	thread_scan_init(&scan.threads, schedule);
+	cpu_scan_init(&scan.cpus, schedule, scan.extents);
+	scan.first_chapter = scan_restore(&scan);
+	if (!scan.first_chapter)
+		thread_scan_start(&scan.threads);
+	cpu_scan_start(&scan.cpus);
+	TRY(take_chapters(&scan));
+	cpu_scan_finish(&scan.cpus);
+	thread_scan_finish(&scan.threads);
+	add_roster(schedule);
+	if (selection->trace_index->trace_set->growing)
+		schedule_find_chapter_hashes(schedule);
 	return NULL;
 }

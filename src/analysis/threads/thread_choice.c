@@ -4,6 +4,7 @@
 
 #include "base/nearest.h"
 #include "select/predicate.h"
+#include "threads/schedule_hashes.h"
 
 /* An item of a list is read as a value of `eq` is: it may be hexadecimal, as Zephyr's ids look. */
 static struct error *parse(const struct thread_list *list, struct predicate *ret)
@@ -24,145 +25,223 @@ struct error *thread_list_check(const struct thread_list *list)
 	return parse(list, &items);
 }
 
-uint64_t thread_lists_key(const struct thread_list *lists, size_t count)
+uint64_t thread_lists_hash(const struct thread_list *lists, size_t count)
 {
-	uint64_t key = 0;
+	uint64_t hash = 0;
 	for (size_t i = 0; i < count; i++)
-		key = hash_string(hash_u64(key, lists[i].of_processes), lists[i].text);
-	return key;
+		hash = hash_string(hash_u64(hash, lists[i].of_processes), lists[i].text);
+	return hash;
 }
 
+/* Each is tried only if those before it find nothing. */
 enum match {
 	MATCH_NUMBER,
+	MATCH_NUMBER_IN_CONTAINER,
 	MATCH_LAST_NAME,
 	/* Every child of a shell has had its name, so this is only for a name that none kept. */
 	MATCH_ANY_NAME,
 	MATCH_COUNT,
 };
 
+struct search {
+	const struct thread_table *table;
+	bool of_process;
+	const struct operand *item;
+	enum match match;
+};
+
+static size_t identity_count(const struct thread_table *table)
+{
+	return table->threads.count + table->changes.count;
+}
+
 /* People type a program's whole name, of which Linux keeps only the start. */
-static bool name_matches(const char *name, const char *typed)
+static bool name_matches(struct text name, const char *typed)
 {
-	return name && (strlen(name) == COMM_LENGTH ? skip_prefix(typed, name) != NULL
-						    : streq(typed, name));
+	return name.length && (name.length == COMM_LENGTH ? skip_prefix(typed, name.bytes) != NULL
+							  : streq(typed, name.bytes));
 }
 
-static bool had_name(const struct thread_table *threads, const struct thread_record *record,
-		     const char *typed)
+static bool had_name(const struct thread_table *table, uint32_t thread, const char *typed)
 {
-	for (record = record ? thread_table_last(threads, record) : NULL; record; record--) {
-		if (name_matches(thread_name(threads, record), typed))
+	for (uint32_t at = thread_at(table, thread)->last_change; at;
+	     at = table->changes.items[at].earlier) {
+		if (name_matches(identity_name(table, &table->changes.items[at].identity), typed))
 			return true;
-		if (!record->is_renamed)
-			break;
 	}
-	return false;
+	return name_matches(identity_name(table, &thread_at(table, thread)->first), typed);
 }
 
-static const char *last_name(const struct schedule *schedule, const struct thread_record *record,
-			     bool of_process)
+/* A name stands for all of a thread's life, so this is asked once for each. */
+static bool thread_matches(const struct search *search, uint32_t thread)
 {
-	const struct thread_table *threads = &schedule->threads;
-	return of_process ? thread_table_process_name(threads, schedule->meanings, record)
-			  : thread_name(threads, thread_table_last(threads, record));
+	const struct thread_table *table = search->table;
+	const char *typed = search->item->text.data;
+	if (search->match == MATCH_NUMBER_IN_CONTAINER)
+		return search->item->is_integer && search->item->integer &&
+		       search->item->integer == thread_at(table, thread)->vtid;
+	if (search->match == MATCH_ANY_NAME)
+		return had_name(table, thread, typed);
+	struct thread_identity last = thread_last_identity(table, thread);
+	return name_matches(identity_name(table, &last), typed);
 }
 
-static bool matches(const struct schedule *schedule, const struct thread_record *record,
-		    bool of_process, const struct operand *item, enum match match)
+static bool process_matches(const struct search *search, uint32_t process)
 {
-	const struct thread_table *threads = &schedule->threads;
-	if (match == MATCH_NUMBER)
-		return item->is_integer &&
-		       item->integer == (of_process ? record->pid : record->tid);
-	if (match == MATCH_LAST_NAME)
-		return name_matches(last_name(schedule, record, of_process), item->text.data);
-	return had_name(threads,
-			of_process ? thread_table_main(threads, schedule->meanings, record)
-				   : record,
-			item->text.data);
+	const struct process *own = &search->table->processes.items[process];
+	const struct operand *item = search->item;
+	if (search->match == MATCH_LAST_NAME)
+		return name_matches(process_name(search->table, process), item->text.data);
+	if (search->match == MATCH_ANY_NAME)
+		return had_name(search->table, own->main_thread, item->text.data);
+	return item->is_integer &&
+	       (search->match == MATCH_NUMBER ? item->integer == own->pid
+					      : own->vpid && item->integer == own->vpid);
 }
 
-/* Returns whether any thread matches. All records of a thread go together. */
-static bool choose(const struct schedule *schedule, bool of_process, const struct operand *item,
-		   enum match match, bool *is_chosen)
+/* Returns whether any thread matches. */
+static bool choose(const struct search *search, bool *is_chosen)
 {
-	const struct thread_table *threads = &schedule->threads;
-	bool any = false, chosen = false;
-	for (size_t i = 0; i < threads->records.count; i++) {
-		const struct thread_record *record = &threads->records.items[i];
-		if (!record->is_renamed)
-			chosen = matches(schedule, record, of_process, item, match);
-		is_chosen[i] |= chosen;
-		any |= chosen;
+	const struct thread_table *table = search->table;
+	size_t thread_count = table->threads.count;
+	size_t count = search->of_process ? table->processes.count : thread_count;
+	bool is_by_tid = !search->of_process && search->match == MATCH_NUMBER;
+	AUTO_POINTER(bool) matches = xcalloc(count, sizeof(*matches));
+	for (uint32_t i = 1; !is_by_tid && i < count; i++)
+		matches[i] =
+			search->of_process ? process_matches(search, i) : thread_matches(search, i);
+	bool any = false;
+	for (size_t i = 1; i < identity_count(table); i++) {
+		const struct thread_change *change =
+			i < thread_count ? NULL : &table->changes.items[i - thread_count];
+		uint32_t index = change ? change->thread : (uint32_t)i;
+		const struct thread *thread = thread_at(table, index);
+		const struct thread_identity *identity =
+			change ? &change->identity : &thread->first;
+		/* An event whose thread is unknown still counts for its process. */
+		if (!index || thread->host_thread ||
+		    (!search->of_process && thread->flags & THREAD_IS_UNKNOWN))
+			continue;
+		bool is_match =
+			is_by_tid
+				? search->item->is_integer && search->item->integer == identity->tid
+				: matches[search->of_process ? identity_process(table, identity)
+							     : index];
+		is_chosen[i] |= is_match;
+		any |= is_match;
 	}
 	return any;
 }
 
-static bool has_thread(const struct schedule *schedule, const struct operand *item)
+static bool choose_item(const struct thread_table *table, bool of_process,
+			const struct operand *item, bool *is_chosen)
 {
-	AUTO_POINTER(bool) ignored = xcalloc(schedule->threads.records.count, sizeof(*ignored));
-	return choose(schedule, false, item, item->is_integer ? MATCH_NUMBER : MATCH_ANY_NAME,
-		      ignored);
+	struct search search = { table, of_process, item };
+	while (search.match < MATCH_COUNT && !choose(&search, is_chosen))
+		search.match++;
+	return search.match < MATCH_COUNT;
 }
 
 static struct error *refuse(const struct schedule *schedule, bool of_process,
 			    const struct operand *item)
 {
+	const struct thread_table *table = &schedule->threads;
 	const char *typed = item->text.data;
-	const char *what = of_process ? "process" : "thread";
-	if (!schedule->threads.records.count)
+	if (table->threads.count == thread_of_trace((uint32_t)schedule->meanings->trace_count))
 		return error_create(
 			ENOENT, "the trace does not tell its threads; enable sched_switch, or add "
 				"the contexts vtid and vpid");
-	if (of_process && has_thread(schedule, item))
+	AUTO_POINTER(bool) ignored = xcalloc(identity_count(table), sizeof(*ignored));
+	if (of_process && choose_item(table, false, item, ignored))
 		return error_create(
 			ENOENT,
 			"the trace has no process `%s`, but has such a thread: look in "
 			"threads/; lttng_statedump_process_state tells each thread's process",
 			typed);
 	AUTO(nearest) nearest = { typed };
-	for (size_t i = 1; i < schedule->threads.names.count; i++)
-		nearest_consider(&nearest, schedule->threads.names.items[i].bytes);
+	for (size_t i = 1; i < table->names.count; i++)
+		nearest_consider(&nearest, table->names.items[i].bytes);
 	return nearest_offer(
 		&nearest,
 		error_create(ENOENT, "the trace has no %s `%s`; profile/threads.csv lists them",
-			     what, typed));
+			     of_process ? "process" : "thread", typed));
 }
 
-static struct error *choose_list(const struct schedule *schedule, const struct thread_list *list,
-				 bool *is_chosen)
+static struct error *narrow(struct thread_choice *choice, const struct thread_list *list)
 {
+	const struct thread_table *table = &choice->schedule->threads;
+	AUTO_POINTER(bool) is_listed = xcalloc(identity_count(table), sizeof(*is_listed));
 	AUTO(predicate) items = { 0 };
 	TRY(parse(list, &items));
 	vector_for_each(item, &items.operands) {
-		enum match match = 0;
-		while (match < MATCH_COUNT &&
-		       !choose(schedule, list->of_processes, item, match, is_chosen))
-			match++;
-		if (match == MATCH_COUNT)
-			return refuse(schedule, list->of_processes, item);
+		if (!choose_item(table, list->of_processes, item, is_listed))
+			return refuse(choice->schedule, list->of_processes, item);
 	}
+	for (size_t i = 0; i < identity_count(table); i++)
+		choice->is_chosen[i] &= is_listed[i];
 	return NULL;
 }
 
-struct error *thread_choice_init(struct thread_choice *choice, const struct schedule *schedule,
-				 const struct thread_list *lists, size_t count)
+/* Each chosen thread counts from the first chapter in which it can have events. */
+static void find_chapter_hashes(struct thread_choice *choice)
 {
-	size_t record_count = schedule->threads.records.count;
-	*choice = (struct thread_choice){ &schedule->threads,
-					  memset(xmalloc(record_count), true, record_count), true,
-					  thread_lists_key(lists, count) };
-	for (const struct thread_list *list = lists; list < lists + count; list++) {
-		AUTO_POINTER(bool) is_listed = xcalloc(record_count, sizeof(*is_listed));
-		TRY(choose_list(schedule, list, is_listed));
-		for (size_t i = 0; i < record_count; i++)
-			choice->is_chosen[i] &= is_listed[i];
-		choice->takes_processes &= list->of_processes;
+	const struct schedule *schedule = choice->schedule;
+	const struct thread_table *table = &schedule->threads;
+	size_t count = schedule->chapters->list.count;
+	uint64_t *hashes = choice->chapter_hashes = xcalloc(count, sizeof(*hashes));
+	for (uint32_t i = 0; i < table->threads.count; i++) {
+		if (choice->is_chosen[i])
+			hashes[schedule_first_chapter(schedule, i)] += hash_u64(0, i);
 	}
+	for (size_t i = 0; i < table->changes.count; i++) {
+		const struct thread_change *change = &table->changes.items[i];
+		if (choice->is_chosen[table->threads.count + i])
+			hashes[schedule_chapter_at(schedule, change->key)] +=
+				hash_u64((uint64_t)change->key, change->thread);
+	}
+	vector_for_each(cpu, &schedule->cpus) {
+		vector_for_each(implied, &cpu->implied) {
+			if (choice->is_chosen[implied->thread])
+				hashes[schedule_chapter_at(schedule, implied->key)] +=
+					hash_u64(1, implied->thread);
+		}
+	}
+	for (size_t i = 1; i < count; i++)
+		hashes[i] += hashes[i - 1];
+}
+
+struct error *thread_choice_create(const struct schedule *schedule, const struct thread_list *lists,
+				   size_t count, struct thread_choice **ret)
+{
+	size_t size = identity_count(&schedule->threads);
+	struct thread_choice *choice = xmalloc(sizeof(*choice));
+	*choice = (struct thread_choice){ schedule, memset(xmalloc(size), true, size),
+					  thread_lists_hash(lists, count) };
+	for (size_t i = 0; i < count; i++) {
+		struct error *err = narrow(choice, &lists[i]);
+		if (err) {
+			thread_choice_destroy(choice);
+			return err;
+		}
+	}
+	if (schedule->chapter_hashes)
+		find_chapter_hashes(choice);
+	*ret = choice;
 	return NULL;
 }
 
-void thread_choice_deinit(struct thread_choice *choice)
+void thread_choice_destroy(struct thread_choice *choice)
 {
+	if (!choice)
+		return;
 	free(choice->is_chosen);
+	free(choice->chapter_hashes);
+	free(choice);
+}
+
+uint64_t thread_choice_hash(const struct thread_choice *choice, size_t chapter)
+{
+	return choice->chapter_hashes && chapter < choice->schedule->chapters->list.count
+		       ? hash_u64(choice->hash, choice->chapter_hashes[chapter])
+		       : choice->hash;
 }

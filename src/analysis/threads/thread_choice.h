@@ -13,30 +13,35 @@ struct thread_list {
 /* Needs no trace. Fails with EINVAL. */
 struct error *thread_list_check(const struct thread_list *list);
 
-uint64_t thread_lists_key(const struct thread_list *lists, size_t count);
+uint64_t thread_lists_hash(const struct thread_list *lists, size_t count);
 
 /* Immutable. */
 struct thread_choice {
-	const struct thread_table *threads;
-	bool *is_chosen; /* by record */
-	bool takes_processes; /* events whose thread is unknown count, if their process is known */
-	uint64_t key; /* a hash of the lists */
+	const struct schedule *schedule;
+	/* By thread, for its first identity; and then by change, since that may be of a tid or pid.
+	 */
+	bool *is_chosen;
+	uint64_t hash; /* of the lists */
+	uint64_t *chapter_hashes; /* NULL unless following */
 };
 
 /*
  * The threads that all @count lists have, in a loaded schedule. Fails with ENOENT if some item is
- * not in the trace. @choice needs thread_choice_deinit() either way.
+ * not in the trace.
  */
-struct error *thread_choice_init(struct thread_choice *choice, const struct schedule *schedule,
-				 const struct thread_list *lists, size_t count);
-void thread_choice_deinit(struct thread_choice *choice);
+struct error *thread_choice_create(const struct schedule *schedule, const struct thread_list *lists,
+				   size_t count, struct thread_choice **ret);
+void thread_choice_destroy(struct thread_choice *choice);
 
-/* @record is that of @thread, or NULL. */
-static inline bool thread_choice_has(const struct thread_choice *choice, struct thread_id thread,
-				     const struct thread_record *record)
+static inline bool thread_choice_has(const struct thread_choice *choice, uint32_t thread,
+				     int64_t key)
 {
-	return record && choice->is_chosen[record - choice->threads->records.items] &&
-	       (!thread.is_process || choice->takes_processes);
+	const struct thread_table *table = &choice->schedule->threads;
+	uint32_t change = thread_change_at(table, thread, key);
+	return choice->is_chosen[change ? table->threads.count + change : thread];
 }
+
+/* A hash of which threads up to the end of @chapter are chosen, which a later name can change. */
+uint64_t thread_choice_hash(const struct thread_choice *choice, size_t chapter);
 
 #endif

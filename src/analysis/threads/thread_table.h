@@ -1,158 +1,179 @@
 /*
- * The threads of a trace set, with the process and the names of each. A pid or a first name holds
- * from the thread's start, however late the trace tells it.
+ * The threads and processes of a trace set, each known by its index. A thread is one life: a tid
+ * that is used again is another thread, and so is the same number in another PID namespace.
+ *
+ * User space calls its threads by their numbers in its own namespace. Those are *virtual* threads,
+ * and each stands for a thread of the kernel's trace wherever that is known.
  */
 #ifndef CTFFS_THREADS_THREAD_TABLE_H
 #define CTFFS_THREADS_THREAD_TABLE_H
 
 #include "base/id_map.h"
 #include "base/varint.h"
-#include "threads/meanings.h"
+#include "meanings/meanings.h"
 
-/* Who did something. Each trace numbers its threads apart. */
-struct thread_id {
-	int64_t tid; /* or ID_NONE */
-	uint32_t trace; /* in meanings.traces */
-	/* Only the process is known, and @tid is that of its main thread. */
-	bool is_process;
-};
+/* The first of each list is blank. */
+enum { THREAD_NONE = 0, PROCESS_NONE = 0, NAME_NONE = 0 };
 
-static inline bool thread_is_known(struct thread_id thread)
-{
-	return thread.tid != ID_NONE && !thread.is_process;
-}
-
-static inline bool thread_equals(struct thread_id a, struct thread_id b)
-{
-	return (a.tid == b.tid) & (a.trace == b.trace) & (a.is_process == b.is_process);
-}
-
-/* For an event whose thread is unknown. */
-static inline struct thread_id process_of(struct event *event, const struct class_meaning *meaning,
-					  const struct trace_meaning *trace)
-{
-	return (struct thread_id){ event_pid(event, meaning, trace), meaning->trace, true };
-}
-
-/* A thread for as long as it has one name. */
-struct thread_record {
+/* What a thread is called for some time. */
+struct thread_identity {
 	int64_t tid;
-	int64_t since; /* a key */
-	int64_t pid; /* or ID_NONE */
-	uint32_t name; /* in thread_table.names */
-	uint32_t trace : 31;
-	uint32_t is_renamed : 1; /* the record before it is of the same thread */
+	uint32_t process;
+	uint32_t name;
 };
 
-/* A zeroed one is empty. Immutable once finished or decoded. */
-struct thread_table {
-	VECTOR(struct thread_record) records; /* then by trace, tid and key */
-	VECTOR(struct text) names; /* each ends with a NUL; the first is none */
-	struct arena arena;
-	/* Once it is finished, the records of one tid are a run. */
-	struct id_map runs_by_tid; /* to an index plus one */
-	VECTOR(struct tid_run) runs;
+enum {
+	THREAD_IS_IDLE = 1, /* Linux's, of all CPUs */
+	THREAD_IS_UNKNOWN =
+		2, /* it stands for any thread of its process, and has the pid as its tid */
+	THREAD_IS_VIRTUAL = 4,
+	THREAD_IS_SHARED = 8, /* several threads have shown this virtual one's number at once */
+	THREAD_IS_FORKED = 16, /* within the trace */
+	THREAD_HAS_DIED = 32,
+};
 
-	/* Until it is finished. Each leads to an index plus one. */
-	struct id_map latest_records;
-	struct map names_by_text;
+struct thread {
+	/* A pid or a first name holds from the thread's start, however late the trace tells it. */
+	struct thread_identity first;
+	uint32_t trace; /* in meanings.traces */
+	uint32_t last_change; /* or 0 */
+	uint32_t host_thread; /* that a virtual one stands for */
+	uint32_t vtid, pid_namespace; /* in its innermost namespace; 0 if not told */
+	uint32_t flags;
+};
+
+/* A new name, or the tid that an exec gives. After a loss, it may have no name and no process. */
+struct thread_change {
+	struct thread_identity identity;
+	int64_t key;
+	uint32_t thread;
+	/* Its thread's changes are a list with jumps, which finds any of them in a few steps. */
+	uint32_t earlier, jump, depth;
+};
+
+struct process {
+	int64_t pid;
+	uint32_t trace;
+	uint32_t main_thread;
+	uint32_t name; /* for want of a main thread that has one */
+	uint32_t host_process; /* that a virtual one stands for */
+	uint32_t vpid, parent_pid; /* 0 if not told */
+	uint16_t is_virtual, name_is_told;
+	uint32_t living_threads;
+};
+
+/* Immutable once its schedule is loaded. */
+struct thread_table {
+	VECTOR(struct thread) threads; /* in the order in which the trace first tells of them */
+	VECTOR(struct thread_change) changes;
+	VECTOR(struct process) processes;
+	VECTOR(struct text) names; /* each ends with a NUL */
+	struct arena arena;
 };
 
 void thread_table_deinit(struct thread_table *table);
 
-/* What one event tells of a thread. */
-struct thread_fact {
-	uint32_t trace;
-	int64_t tid, pid;
-	struct text name;
-	bool is_forked; /* whoever had its tid before was another */
-	bool is_name_a_guess; /* it replaces no other */
-};
-
-/* Facts come in the order of their keys. */
-void thread_table_add(struct thread_table *table, int64_t key, const struct thread_fact *fact);
-/*
- * Before the fact of a fork in the kernel trace @host: if the child reuses a tid, user space too
- * has a new thread.
- */
-void thread_table_reuse(struct thread_table *table, const struct meanings *meanings, uint32_t host,
-			int64_t tid, int64_t key);
-void thread_table_finish(struct thread_table *table, const struct meanings *meanings);
-
 void thread_table_encode(const struct thread_table *table, struct buffer *out);
 void thread_table_decode(struct thread_table *table, struct varint_reader *in);
 
-/* Likewise, for one that was encoded before it was finished. */
-void thread_table_resume(struct thread_table *table, struct varint_reader *in);
-
-/* The record of @thread at @key; NULL if the trace has no such thread. */
-const struct thread_record *thread_table_find(const struct thread_table *table,
-					      struct thread_id thread, int64_t key);
-
-/* Likewise, but of the thread that had its tid at @since, even if another has taken it by @key. */
-const struct thread_record *thread_table_follow(const struct thread_table *table,
-						struct thread_id thread, int64_t since,
-						int64_t key);
-
-/* The last record of the same thread, which has the name that it ended with. */
-const struct thread_record *thread_table_last(const struct thread_table *table,
-					      const struct thread_record *record);
-
-/* The record of its process's main thread, in its own trace or else its host's; or NULL. */
-const struct thread_record *thread_table_main(const struct thread_table *table,
-					      const struct meanings *meanings,
-					      const struct thread_record *record);
-
-/* The last name of that thread, or the nearest thing that the trace has; or NULL. */
-const char *thread_table_process_name(const struct thread_table *table,
-				      const struct meanings *meanings,
-				      const struct thread_record *record);
-
-static inline struct text thread_name_text(const struct thread_table *table,
-					   const struct thread_record *record)
+/* Each trace has one from the start: Linux's idle thread, or any thread of its only process. */
+static inline uint32_t thread_of_trace(uint32_t trace)
 {
-	return table->names.items[record ? record->name : 0];
+	return 1 + trace;
 }
 
-/* NULL if it has none. */
-static inline const char *thread_name(const struct thread_table *table,
-				      const struct thread_record *record)
+/* For the maps that find a thread by the number that an event has. */
+static inline struct id_key thread_id(uint32_t trace, uint32_t flags, uint32_t pid_namespace,
+				      int64_t tid)
 {
-	return thread_name_text(table, record).bytes;
+	uint64_t kind = flags & (THREAD_IS_UNKNOWN | THREAD_IS_VIRTUAL);
+	return (struct id_key){ (uint64_t)trace << 35 | kind << 32 | (kind ? pid_namespace : 0),
+				(uint64_t)tid };
 }
 
-/* Spares one thread's lookups the search, while they are for few threads. Zero it first. */
-struct thread_cache {
-	const struct thread_record *records[4096];
-};
-
-static inline bool thread_record_has(const struct thread_record *record, struct thread_id thread)
+static inline const struct thread *thread_at(const struct thread_table *table, uint32_t thread)
 {
-	return record->tid == thread.tid && record->trace == thread.trace;
+	return &table->threads.items[thread];
 }
 
-/* The last key at which @record holds. */
-static inline int64_t thread_record_until(const struct thread_table *table,
-					  const struct thread_record *record)
+static inline bool thread_is_known(const struct thread_table *table, uint32_t thread)
 {
-	/* Only a tid's first record holds from the start. */
-	return record == vector_last(&table->records) || record[1].since == INT64_MIN
-		       ? INT64_MAX
-		       : record[1].since - 1;
+	return thread && !(thread_at(table, thread)->flags & THREAD_IS_UNKNOWN);
 }
 
-static inline const struct thread_record *thread_cache_find(struct thread_cache *cache,
-							    const struct thread_table *table,
-							    struct thread_id thread, int64_t key)
+/* Idle threads are the first few, so this needs no look at the others. */
+static inline bool thread_is_idle(const struct thread_table *table, uint32_t thread, uint32_t trace)
 {
-	const struct thread_record **slot =
-		&cache->records[(uint64_t)(thread.tid ^ thread.tid >> 12) %
-				ARRAY_SIZE(cache->records)];
-	const struct thread_record *record = *slot;
-	if (record && thread_record_has(record, thread) && record->since <= key &&
-	    key <= thread_record_until(table, record))
-		return record;
-	return *slot = thread_table_find(table, thread, key);
+	return thread == thread_of_trace(trace) && thread_at(table, thread)->flags & THREAD_IS_IDLE;
 }
+
+/* Whether it is one thread that does work: not unknown, and not idle. */
+static inline bool thread_is_real(const struct thread_table *table, uint32_t thread)
+{
+	return thread && !(thread_at(table, thread)->flags & (THREAD_IS_UNKNOWN | THREAD_IS_IDLE));
+}
+
+/* Whether events that say they are of @virtual can be those of the kernel's thread @host. */
+static inline bool thread_answers_to(const struct thread *host, const struct thread *virtual)
+{
+	return (host->vtid ? host->vtid : host->first.tid) == virtual->first.tid &&
+	       (!host->pid_namespace || !virtual->pid_namespace ||
+		host->pid_namespace == virtual->pid_namespace);
+}
+
+/* The last change of @thread up to @key, or 0. */
+static inline uint32_t thread_change_at(const struct thread_table *table, uint32_t thread,
+					int64_t key)
+{
+	const struct thread_change *changes = table->changes.items;
+	uint32_t at = thread_at(table, thread)->last_change;
+	while (at && changes[at].key > key) {
+		uint32_t jump = changes[at].jump;
+		at = jump && changes[jump].key > key ? jump : changes[at].earlier;
+	}
+	return at;
+}
+
+static inline const struct thread_identity *thread_identity(const struct thread_table *table,
+							    uint32_t thread, int64_t key)
+{
+	uint32_t change = thread_change_at(table, thread, key);
+	return change ? &table->changes.items[change].identity : &thread_at(table, thread)->first;
+}
+
+/* The last tid, the last process and the last name that it is known to have had. */
+struct thread_identity thread_last_identity(const struct thread_table *table, uint32_t thread);
+
+/* A virtual process and the kernel's have one index here. */
+static inline uint32_t identity_process(const struct thread_table *table,
+					const struct thread_identity *identity)
+{
+	uint32_t host = table->processes.items[identity->process].host_process;
+	return host ? host : identity->process;
+}
+
+static inline uint32_t thread_process(const struct thread_table *table, uint32_t thread,
+				      int64_t key)
+{
+	return identity_process(table, thread_identity(table, thread, key));
+}
+
+/* The host's where the trace tells it; ID_NONE without a process. */
+static inline int64_t identity_pid(const struct thread_table *table,
+				   const struct thread_identity *identity)
+{
+	return table->processes.items[identity_process(table, identity)].pid;
+}
+
+static inline struct text identity_name(const struct thread_table *table,
+					const struct thread_identity *identity)
+{
+	const struct process *process = &table->processes.items[identity->process];
+	bool is_main = !identity->name && process->pid == identity->tid;
+	return table->names.items[is_main ? process->name : identity->name];
+}
+
+/* The last name of its main thread, or the nearest thing that the trace has. */
+struct text process_name(const struct thread_table *table, uint32_t process);
 
 #endif

@@ -49,7 +49,8 @@ uint64_t viewer_window_by_size(const struct trace_set *trace_set, const struct m
 		const struct stream *stream = (*item)->stream;
 		if (!stream)
 			continue;
-		bool is_lttng = meanings->traces[meanings_trace(meanings, stream->trace)].is_lttng;
+		bool is_lttng =
+			meanings->traces[meanings_trace(meanings, stream->trace)].origin.is_lttng;
 		most_events += (*item)->file.state.size /
 			       (is_lttng ? LEAST_LTTNG_EVENT_BYTES : LEAST_EVENT_BYTES);
 	}

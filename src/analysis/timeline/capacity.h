@@ -2,8 +2,8 @@
 #ifndef CTFFS_TIMELINE_CAPACITY_H
 #define CTFFS_TIMELINE_CAPACITY_H
 
+#include "meanings/meanings.h"
 #include "select/selection.h"
-#include "threads/meanings.h"
 
 /* Of a window that starts at @first, the time of the first event of a counted @selection. */
 struct error *viewer_window(struct selection *selection, int64_t first, uint64_t *ret);

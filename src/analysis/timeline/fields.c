@@ -1,8 +1,8 @@
 #include "timeline/fields.h"
 
+#include "analyses/pair_table.h"
 #include "base/cpu.h"
 #include "format/number.h"
-#include "spans/details.h"
 
 #define ARGUMENT_ROOM (PROTO_TEXT_ROOM + 2 * PROTO_NUMBER_ROOM)
 
@@ -20,10 +20,11 @@ struct class_fields {
 	struct column_style styles[];
 };
 
-void fields_init(struct fields *fields, const struct span_plan *plan, struct sequence *sequence)
+void fields_init(struct fields *fields, struct engine *engine, struct sequence *sequence)
 {
-	size_t count = plan->schedule->meanings->class_count * SIDE_COUNT;
-	*fields = (struct fields){ plan, sequence, xcalloc(count, sizeof(struct class_fields *)) };
+	size_t count = engine->meanings->class_count * SIDE_COUNT;
+	*fields =
+		(struct fields){ engine, sequence, xcalloc(count, sizeof(struct class_fields *)) };
 }
 
 void fields_deinit(struct fields *fields)
@@ -53,14 +54,14 @@ static bool find_load(const struct field_run *plain, const struct cell *cell, st
 static NOINLINE struct class_fields *describe_class(struct fields *fields, uint32_t index,
 						    enum span_side side)
 {
-	struct catalog *catalog = span_plan_trace_set(fields->plan)->catalog;
+	struct catalog *catalog = fields->engine->meanings->catalog;
 	struct catalog_class *class = &catalog->classes[index];
 	const struct columns *columns = catalog_columns(catalog, class->table);
 	size_t first = pair_first_column(columns, side);
-	size_t count = MIN(columns->count - first, MOST_ARGUMENTS);
+	size_t count = MIN(columns->count - first, MOST_ANNOTATIONS);
 	struct class_fields *own =
 		arena_alloc(&fields->arena, sizeof(*own) + count * sizeof(*own->styles));
-	*own = (struct class_fields){ span_plan_reader(fields->plan, index), first, count, true };
+	*own = (struct class_fields){ engine_reader(fields->engine, index), first, count, true };
 	const struct field_run *plain = table_reader_plain_run(own->reader, index);
 	const struct cells *cells = catalog_cells(catalog, class);
 	for (const struct cell *cell = cells->items; cell != cells->items + cells->count; cell++) {

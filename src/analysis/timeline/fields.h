@@ -1,23 +1,23 @@
-/* Events' fields as the arguments of track events, named as in spans/. One part's. */
+/* Events' fields as the arguments of track events, named as in spans/. One part has its own. */
 #ifndef CTFFS_TIMELINE_FIELDS_H
 #define CTFFS_TIMELINE_FIELDS_H
 
-#include "spans/plan.h"
+#include "engine/engine.h"
 #include "timeline/sequence.h"
 
 /* Of one event. Any after these are left out. */
-#define MOST_ARGUMENTS 256
+#define MOST_ANNOTATIONS 256
 
 struct fields {
-	const struct span_plan *plan;
+	struct engine *engine;
 	struct sequence *sequence;
 	struct class_fields **classes; /* by catalog class and side; NULL until it is needed */
 	struct arena arena;
 	struct buffer scratch, list_text;
-	struct datum values[MOST_ARGUMENTS];
+	struct datum values[MOST_ANNOTATIONS];
 };
 
-void fields_init(struct fields *fields, const struct span_plan *plan, struct sequence *sequence);
+void fields_init(struct fields *fields, struct engine *engine, struct sequence *sequence);
 void fields_deinit(struct fields *fields);
 
 /* Writes @shown with the context and payload of @event, or for an end its payload as `end_NAME`. */

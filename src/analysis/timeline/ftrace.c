@@ -1,6 +1,6 @@
 /*
  * Perfetto wants each switch to name the thread that the one before brought in, and shows nothing
- * before the first or after the last. So the switches here are the edges of the thread cursor's
+ * before the first or after the last. So the switches here are the edges of the chapter's
  * turns, real or implied, and two more that cut a CPU's turns to the window and its own reach.
  */
 #include "timeline/ftrace.h"
@@ -32,7 +32,6 @@ enum {
 	STATE_IDLE = 0x80,
 	STATE_PREEMPTED = 0x100,
 	/* Before that, and from LTTng for some time after. Any higher bit alone is preemption. */
-	OLD_STATE_DEAD = 0x40,
 	OLD_STATE_PARKED = 0x200,
 	OLD_STATE_IDLE = 0x402,
 	OLD_STATE_PREEMPTED = 0x800,
@@ -42,7 +41,6 @@ enum {
 struct ftrace_cpu {
 	uint32_t number; /* as it is shown */
 	int64_t from, until; /* keys, both included */
-	int64_t leaving; /* the thread of its latest turn */
 	unsigned int version, shown_version; /* of its kernel, and of the one that Perfetto knows */
 	struct buffer events;
 };
@@ -79,8 +77,6 @@ static uint64_t convert_state(const struct ftrace_cpu *cpu, int64_t state)
 		return is_modern ? STATE_IDLE : OLD_STATE_IDLE;
 	if (state & STATE_UNCHANGED_BITS || !state)
 		return state & STATE_UNCHANGED_BITS;
-	if (state == OLD_STATE_DEAD && cpu->version < LINUX_VERSION(4, 14))
-		return STATE_DEAD;
 	if (state == STATE_PARKED ||
 	    (state == OLD_STATE_PARKED && cpu->version >= LINUX_VERSION(3, 9)))
 		return is_modern ? STATE_PARKED : OLD_STATE_PARKED;
@@ -116,27 +112,24 @@ static ALWAYS_INLINE char *open_event(struct packet_frame *frame, struct ftrace 
 }
 
 /* Also describes it. A tid of 0 is for an idle thread, or one that cannot be shown. */
-static ALWAYS_INLINE struct task_name name_thread(struct ftrace *ftrace, uint32_t trace,
-						  int64_t tid, int64_t key)
+static ALWAYS_INLINE struct task_name name_thread(struct ftrace *ftrace, uint32_t thread,
+						  int64_t key)
 {
-	const struct shown_thread *thread =
-		shown_threads_use(ftrace->threads, (struct thread_id){ tid, trace }, key);
-	return (struct task_name){ thread->tid, thread->name };
-}
-
-static struct ftrace_cpu *cpu_at(const struct ftrace *ftrace, const struct cpu *cpu)
-{
-	return &ftrace->cpus[cpu - schedule_of(ftrace)->cpus.items];
+	const struct shown_thread *shown = shown_threads_use(ftrace->threads, thread, key);
+	return (struct task_name){ shown->tid, shown->name };
 }
 
 /* Between the two halves of an RTOS's switch, no thread runs. On Linux one always does. */
-static ALWAYS_INLINE struct task_name name_running(struct ftrace *ftrace, const struct cpu *cpu,
-						   int64_t tid, int64_t key)
+static ALWAYS_INLINE struct task_name name_running(struct ftrace *ftrace, uint32_t cpu,
+						   uint32_t thread, int64_t key)
 {
-	if (tid == ID_NONE && schedule_of(ftrace)->meanings->traces[cpu->trace].has_idle_thread)
-		return (struct task_name){ numbering_unknown_tid(cpu_at(ftrace, cpu)->number),
+	const struct schedule *schedule = schedule_of(ftrace);
+	if (!scope_has_thread(ftrace->scope, thread, key))
+		return idle_task;
+	if (!thread && schedule->meanings->traces[schedule->cpus.items[cpu].trace].origin.is_linux)
+		return (struct task_name){ numbering_unknown_tid(ftrace->cpus[cpu].number),
 					   text_of("(unknown)") };
-	struct task_name name = name_thread(ftrace, cpu->trace, tid, key);
+	struct task_name name = name_thread(ftrace, thread, key);
 	return name.tid ? name : idle_task;
 }
 
@@ -170,63 +163,82 @@ static void put_made_up_switch(struct ftrace *ftrace, struct ftrace_cpu *cpu, in
 		   (struct shown_switch){ key, previous, next, STATE_SLEEPING, USUAL_PRIORITY });
 }
 
-/* The implied switch that ends @turn; NULL if a real one or the chapter does. */
-static const struct implied_switch *find_implied(const struct ftrace *ftrace,
-						 const struct turn *turn)
+static int64_t next_priority(const struct chapter_event *event, const struct bound_meaning *meaning)
 {
-	size_t made = ftrace->cursor->cpus[cpu_at(ftrace, turn->cpu) - ftrace->cpus].implied_count;
-	const struct implied_switch *all = turn->cpu->implied.items;
-	return made < turn->cpu->implied.count && all[made].key <= turn->end.key ? &all[made]
-										 : NULL;
+	int64_t priority = field_integer(event, meaning->fields[ARG_NEXT_TOP_PRIORITY]);
+	if (priority != ID_NONE)
+		return saturating_add(priority, TOP_PRIORITY_OFFSET);
+	priority = field_integer(event, meaning->fields[ARG_NEXT_PRIORITY]);
+	return priority == ID_NONE ? USUAL_PRIORITY : priority;
+}
+
+static void put_real_switch(struct ftrace *ftrace, const struct attribution *chapter,
+			    const struct turn *turn)
+{
+	const struct chapter_event *list = chapter->events.list.items;
+	const struct chapter_event *event = &list[chapter->order.items[turn->position]];
+	const struct bound_meaning *meaning =
+		schedule_of(ftrace)->meanings->classes[event->class].bound;
+	struct ftrace_cpu *cpu = &ftrace->cpus[turn->cpu];
+	const struct chapter_event *next = turn->position + 1 < chapter->order.count
+						   ? &list[chapter->order.items[turn->position + 1]]
+						   : event;
+	bool dies = next->flags & EVENT_IS_DEATH && next->thread == event->thread;
+	struct shown_switch shown = { event->key,
+				      name_running(ftrace, turn->cpu, turn->thread, event->key) };
+	shown.next = name_running(ftrace, turn->cpu, turn->next_thread, event->key);
+	shown.state = dies ? STATE_DEAD
+			   : convert_state(cpu, field_integer(event, meaning->fields[ARG_NUMBER]));
+	shown.priority = next_priority(event, meaning);
+	put_switch(ftrace, cpu, shown);
 }
 
 /* Each chapter has its own piece of a turn, so any one moment is in one piece. */
-static void end_turn(void *arg, const struct turn *turn)
+bool ftrace_put_turn(struct ftrace *ftrace, const struct attribution *chapter)
 {
-	struct ftrace *ftrace = arg;
-	struct ftrace_cpu *cpu = cpu_at(ftrace, turn->cpu);
-	cpu->leaving = turn->tid;
-	int64_t start =
-		schedule_of(ftrace)->chapters->list.items[ftrace->cursor->chapter].range.begin.key;
-	int64_t begin = MAX(turn->since, start), end = turn->end.key;
-	if (cpu->from > cpu->until || end <= start || end < cpu->from || begin > cpu->until)
-		return;
-	if (begin < cpu->from)
+	const struct turn *turn = &chapter->turns.items[ftrace->next_turn++];
+	struct ftrace_cpu *cpu = &ftrace->cpus[turn->cpu];
+	int64_t end = turn->until;
+	if (cpu->from > cpu->until || end < cpu->from || turn->from > cpu->until)
+		return false;
+	if (turn->from < cpu->from)
 		put_made_up_switch(ftrace, cpu, cpu->from, idle_task,
-				   name_running(ftrace, turn->cpu, turn->tid, cpu->from));
-	const struct implied_switch *implied = find_implied(ftrace, turn);
+				   name_running(ftrace, turn->cpu, turn->thread, cpu->from));
 	if (end > cpu->until)
-		put_made_up_switch(ftrace, cpu, MIN(cpu->until + 1, turn->cpu->until),
-				   name_running(ftrace, turn->cpu, turn->tid, cpu->until),
-				   idle_task);
-	else if (implied && implied->tid != turn->tid)
+		put_made_up_switch(
+			ftrace, cpu,
+			MIN(cpu->until + 1, schedule_of(ftrace)->cpus.items[turn->cpu].until),
+			name_running(ftrace, turn->cpu, turn->thread, cpu->until), idle_task);
+	else if (turn->ending == TURN_ENDS_WITH_SWITCH)
+		put_real_switch(ftrace, chapter, turn);
+	else if (turn->next_thread != turn->thread)
 		put_made_up_switch(ftrace, cpu, end,
-				   name_running(ftrace, turn->cpu, turn->tid, end),
-				   name_running(ftrace, turn->cpu, implied->tid, end));
+				   name_running(ftrace, turn->cpu, turn->thread, end),
+				   name_running(ftrace, turn->cpu, turn->next_thread, end));
+	return end <= cpu->until && turn->ending == TURN_ENDS_WITH_SWITCH;
 }
 
-void ftrace_init(struct ftrace *ftrace, struct shown_threads *threads, struct thread_cursor *cursor,
-		 int64_t from, int64_t until)
+void ftrace_init(struct ftrace *ftrace, struct shown_threads *threads,
+		 const struct row_scope *scope)
 {
 	const struct numbering *numbering = threads->numbering;
 	const struct schedule *schedule = numbering->schedule;
-	*ftrace = (struct ftrace){ threads, cursor, from, until,
+	*ftrace = (struct ftrace){ threads, scope,
 				   xcalloc(schedule->cpus.count, sizeof(*ftrace->cpus)) };
 	for (size_t i = 0; i < schedule->cpus.count; i++) {
 		const struct cpu *cpu = &schedule->cpus.items[i];
-		const char *release = trace_kernel_release(&schedule->meanings->traces[cpu->trace]);
 		uint32_t number = numbering_cpu(numbering, i);
-		bool is_shown = number != CPU_NOT_SHOWN && cpu->from != INT64_MIN;
+		bool is_shown = number != CPU_NOT_SHOWN && cpu->from != INT64_MIN &&
+				scope_has_trace(scope, cpu->trace);
 		ftrace->cpus[i] = (struct ftrace_cpu){
 			.number = number,
-			.from = is_shown ? MAX(from, cpu->from) : INT64_MAX,
-			.until = is_shown ? MIN(until, cpu->until) : INT64_MIN,
-			.version = parse_version(release),
+			.from = is_shown ? MAX(scope->from, cpu->from) : INT64_MAX,
+			.until = is_shown ? MIN(scope->until, cpu->until) : INT64_MIN,
+			.version = parse_version(
+				schedule->meanings->traces[cpu->trace].origin.kernel_release),
 			.shown_version = parse_version(numbering->kernel_release),
 		};
 	}
-	cursor->end_turn = end_turn;
-	cursor->arg = ftrace;
 }
 
 void ftrace_deinit(struct ftrace *ftrace)
@@ -236,54 +248,31 @@ void ftrace_deinit(struct ftrace *ftrace)
 	free(ftrace->cpus);
 }
 
-/* NULL unless it has a track. */
-static ALWAYS_INLINE struct ftrace_cpu *find_cpu(const struct ftrace *ftrace, uint32_t trace,
-						 int64_t number)
+/* Of an event of catalog class @class; NULL unless it has a track. */
+static ALWAYS_INLINE struct ftrace_cpu *find_cpu(const struct ftrace *ftrace, uint32_t class,
+						 uint32_t number)
 {
-	uint32_t found = schedule_find_cpu(schedule_of(ftrace), trace, number);
+	const struct schedule *schedule = schedule_of(ftrace);
+	uint32_t found = schedule_find_cpu(schedule, schedule->meanings->classes[class].trace,
+					   cpu_number(number));
 	struct ftrace_cpu *cpu = found ? &ftrace->cpus[found - 1] : NULL;
 	return cpu && cpu->number != CPU_NOT_SHOWN ? cpu : NULL;
 }
 
-bool ftrace_shows_cpu(const struct ftrace *ftrace, uint32_t trace, int64_t cpu)
+bool ftrace_shows_cpu(const struct ftrace *ftrace, const struct span *span)
 {
-	return ftrace->threads->numbering->cpus_per_host || find_cpu(ftrace, trace, cpu);
+	return ftrace->threads->numbering->cpus_per_host ||
+	       find_cpu(ftrace, span->begin.class, span->cpu);
 }
 
-static int64_t next_priority(const struct thread_cursor *cursor)
+bool ftrace_put_wake(struct ftrace *ftrace, const struct span *span)
 {
-	int64_t priority = thread_cursor_argument(cursor, ARG_NEXT_TOP_PRIORITY);
-	if (priority != ID_NONE)
-		return saturating_add(priority, TOP_PRIORITY_OFFSET);
-	priority = thread_cursor_argument(cursor, ARG_NEXT_PRIORITY);
-	return priority == ID_NONE ? USUAL_PRIORITY : priority;
-}
-
-bool ftrace_put_switch(struct ftrace *ftrace)
-{
-	const struct thread_cursor *cursor = ftrace->cursor;
-	struct ftrace_cpu *own = find_cpu(ftrace, cursor->meaning->trace, cursor->cpu);
-	int64_t key = cursor->key;
-	if (!own || key < own->from || key > own->until)
-		return false;
-	const struct cpu *cpu = &schedule_of(ftrace)->cpus.items[own - ftrace->cpus];
-	struct shown_switch shown = { key, name_running(ftrace, cpu, own->leaving, key) };
-	shown.next = name_running(ftrace, cpu, thread_cursor_argument(cursor, ARG_NEXT_TID), key);
-	shown.state = convert_state(own, thread_cursor_argument(cursor, ARG_NUMBER));
-	shown.priority = next_priority(cursor);
-	put_switch(ftrace, own, shown);
-	return true;
-}
-
-bool ftrace_put_wake(struct ftrace *ftrace, const struct open_span *span, int64_t number)
-{
-	uint32_t trace = span->thread.trace;
-	int64_t key = MAX(span->begin.key, ftrace->from);
-	struct ftrace_cpu *cpu = find_cpu(ftrace, trace, number);
-	struct task_name woken = name_thread(ftrace, trace, span->thread.tid, key);
+	int64_t key = MAX(span->begin.key, ftrace->scope->from);
+	struct ftrace_cpu *cpu = find_cpu(ftrace, span->begin.class, span->cpu);
+	struct task_name woken = name_thread(ftrace, span->thread, key);
 	if (!cpu || !woken.tid)
 		return false;
-	uint32_t waker = name_thread(ftrace, trace, span->number, key).tid;
+	uint32_t waker = name_thread(ftrace, span->waker, key).tid;
 	struct packet_frame frame;
 	char *at = open_event(&frame, ftrace, cpu, key, waker, FTRACE_SCHED_WAKING);
 	at = proto_text(at, WAKING_COMM, woken.comm);
@@ -291,27 +280,22 @@ bool ftrace_put_wake(struct ftrace *ftrace, const struct open_span *span, int64_
 	return true;
 }
 
-void ftrace_put_fork(struct ftrace *ftrace)
+void ftrace_put_fork(struct ftrace *ftrace, const struct chapter_event *event)
 {
-	const struct thread_cursor *cursor = ftrace->cursor;
-	const struct numbering *numbering = ftrace->threads->numbering;
-	uint32_t trace = cursor->meaning->trace;
-	struct ftrace_cpu *cpu = find_cpu(ftrace, trace, cursor->cpu);
-	int64_t parent_tid = thread_cursor_argument(cursor, ARG_TID);
-	int64_t child_tid = thread_cursor_argument(cursor, ARG_NEXT_TID);
-	uint32_t parent = name_thread(ftrace, trace, parent_tid, cursor->key).tid;
+	struct ftrace_cpu *cpu = find_cpu(ftrace, event->class, event->cpu);
+	uint32_t parent = name_thread(ftrace, event->thread, event->key).tid;
 	/* So that it is described after its fork. */
-	int64_t later = saturating_add(cursor->key, 1);
-	struct shown_thread child =
-		*shown_threads_use(ftrace->threads, (struct thread_id){ child_tid, trace }, later);
-	if (!cpu || !child.record || !parent)
+	int64_t later = saturating_add(event->key, 1);
+	struct shown_thread child = *shown_threads_use(ftrace->threads, event->other, later);
+	if (!cpu || !child.tid || !parent)
 		return;
-	bool is_thread = numbering_pid(numbering, child.record) != child.tid;
+	bool is_thread = child.pid != child.tid;
 	/* A new process keeps this name, whatever it is called later. */
 	struct text comm =
-		is_thread ? child.name : shown_threads_process_name(ftrace->threads, child.record);
+		is_thread ? child.name
+			  : shown_threads_process_name(ftrace->threads, event->other, later);
 	struct packet_frame frame;
-	char *at = open_event(&frame, ftrace, cpu, cursor->key, parent, FTRACE_TASK_NEWTASK);
+	char *at = open_event(&frame, ftrace, cpu, event->key, parent, FTRACE_TASK_NEWTASK);
 	at = proto_text(proto_number(at, NEWTASK_PID, child.tid), NEWTASK_COMM, comm);
 	at = proto_number(at, NEWTASK_CLONE_FLAGS, is_thread ? LINUX_CLONE_THREAD : 0);
 	packet_close(&frame, &cpu->events, at);

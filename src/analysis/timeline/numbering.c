@@ -8,30 +8,6 @@
 /* For each CPU's unknown thread. Real ids are below. */
 #define FIRST_UNKNOWN_ID (FIRST_ALIAS - MOST_CPUS)
 
-struct thread_identity {
-	uint32_t first_record : 30;
-	/* For user space, if the kernel's trace has its tid. Another is one in a container. */
-	uint32_t is_hosts : 1, is_another : 1;
-};
-
-static const char *environment(const struct trace_meaning *trace, const char *name,
-			       const char *name_in_perf)
-{
-	const struct trace_class *class = trace->trace->schema->class;
-	const char *text = trace_class_environment_text(class, name);
-	return text ? text : trace_class_environment_text(class, name_in_perf);
-}
-
-const char *trace_hostname(const struct trace_meaning *trace)
-{
-	return environment(trace, "hostname", "host");
-}
-
-const char *trace_kernel_release(const struct trace_meaning *trace)
-{
-	return environment(trace, "kernel_release", "release");
-}
-
 /* The shift is in whole seconds, so that a row's time is still easy to find. */
 static void number_times(struct numbering *numbering)
 {
@@ -56,21 +32,21 @@ static void number_hosts(struct numbering *numbering)
 	const struct schedule *schedule = numbering->schedule;
 	const struct meanings *meanings = schedule->meanings;
 	AUTO_POINTER(bool) is_needed = xcalloc(meanings->trace_count, sizeof(*is_needed));
-	vector_for_each(record, &schedule->threads.records)
-		is_needed[meanings->traces[record->trace].host] = true;
+	for (size_t i = meanings->trace_count + 1; i < schedule->threads.threads.count; i++)
+		is_needed[meanings->traces[schedule->threads.threads.items[i].trace].host] = true;
 	vector_for_each(cpu, &schedule->cpus)
 		is_needed[cpu->trace] = true;
 	AUTO_MAP by_name = { 0 };
 	uint32_t *hosts = numbering->hosts = xcalloc(meanings->trace_count, sizeof(*hosts));
 	for (size_t i = 0; i < meanings->trace_count; i++) {
 		const struct trace_meaning *trace = &meanings->traces[i];
-		const char *name = trace->is_user_space ? trace_hostname(trace) : NULL;
+		const char *name = trace_is_user_space(trace) ? trace->origin.hostname : NULL;
 		const uint32_t *same = name ? map_get(&by_name, name) : NULL;
 		hosts[i] = !is_needed[i] ? HOST_NONE : same ? *same : numbering->host_count++;
 		if (name && is_needed[i])
 			map_put(&by_name, name, &hosts[i]);
-		if (!numbering->kernel_release && trace->has_idle_thread)
-			numbering->kernel_release = trace_kernel_release(trace);
+		if (!numbering->kernel_release && trace->origin.is_linux)
+			numbering->kernel_release = trace->origin.kernel_release;
 	}
 	for (size_t i = 0; i < meanings->trace_count; i++)
 		hosts[i] = hosts[meanings->traces[i].host];
@@ -96,28 +72,38 @@ static void number_cpus(struct numbering *numbering)
 	numbering->cpus_per_host = (uint32_t)per_host;
 }
 
-static bool may_be_same(const struct thread_record *a, const struct thread_record *b)
+/* The kernel's threads keep their numbers. So do those of one namespace that only user space has.
+ */
+static void find_aliases(struct numbering *numbering)
 {
-	return (a->pid == b->pid || a->pid == ID_NONE || b->pid == ID_NONE) &&
-	       (a->name == b->name || !a->name || !b->name);
-}
-
-static struct thread_identity identify(const struct schedule *schedule, uint32_t index)
-{
-	const struct thread_table *threads = &schedule->threads;
-	const struct thread_record *first = &threads->records.items[index];
-	struct thread_id in_host = { first->tid, schedule->meanings->traces[first->trace].host };
-	const struct thread_record *other =
-		in_host.trace == first->trace ? NULL
-					      : thread_table_find(threads, in_host, INT64_MAX);
-	if (!other)
-		return (struct thread_identity){ index };
-	const struct thread_record *last = thread_table_last(threads, first);
-	for (; !may_be_same(first, other) && !may_be_same(last, other); other--) {
-		if (other == threads->records.items || !thread_record_has(other - 1, in_host))
-			return (struct thread_identity){ index, .is_another = true };
+	const struct thread_table *table = &numbering->schedule->threads;
+	numbering->is_alias = xcalloc(table->threads.count, sizeof(*numbering->is_alias));
+	AUTO(id_map) owners = { 0 }; /* by host and tid */
+	for (uint32_t i = 1; i < table->threads.count; i++) {
+		const struct thread *thread = thread_at(table, i);
+		if (!(thread->flags & THREAD_IS_VIRTUAL) || thread->flags & THREAD_IS_UNKNOWN)
+			continue;
+		struct id_entry *entry =
+			id_map_entry(&owners, (struct id_key){ numbering->hosts[thread->trace],
+							       (uint64_t)thread->first.tid });
+		if (!entry->value)
+			id_map_set(&owners, entry, i);
 	}
-	return (struct thread_identity){ index, .is_hosts = true };
+	for (uint32_t pass = 0; owners.count && pass < 2; pass++) {
+		for (uint32_t i = 1; i < table->threads.count; i++) {
+			const struct thread *thread = thread_at(table, i);
+			struct id_key id = { numbering->hosts[thread->trace],
+					     (uint64_t)thread->first.tid };
+			const struct thread *owner = thread_at(table, id_map_get(&owners, id));
+			bool is_virtual = thread->flags & THREAD_IS_VIRTUAL;
+			if (pass && is_virtual)
+				numbering->is_alias[i] =
+					!(owner->flags & THREAD_IS_VIRTUAL) ||
+					owner->pid_namespace != thread->pid_namespace;
+			else if (!is_virtual && owner->flags & THREAD_IS_VIRTUAL)
+				id_map_set(&owners, id_map_entry(&owners, id), i);
+		}
+	}
 }
 
 void numbering_init(struct numbering *numbering, const struct schedule *schedule)
@@ -126,19 +112,13 @@ void numbering_init(struct numbering *numbering, const struct schedule *schedule
 	number_times(numbering);
 	number_hosts(numbering);
 	number_cpus(numbering);
-	size_t count = schedule->threads.records.count;
-	struct thread_identity *identities = xcalloc(count, sizeof(*identities));
-	for (uint32_t i = 0; i < count; i++)
-		identities[i] = schedule->threads.records.items[i].is_renamed
-					? identities[i - 1]
-					: identify(schedule, i);
-	numbering->identities = identities;
+	find_aliases(numbering);
 }
 
 void numbering_deinit(struct numbering *numbering)
 {
 	free(numbering->hosts);
-	free(numbering->identities);
+	free(numbering->is_alias);
 }
 
 uint32_t numbering_cpu(const struct numbering *numbering, size_t index)
@@ -150,23 +130,8 @@ uint32_t numbering_cpu(const struct numbering *numbering, size_t index)
 	       (uint32_t)MAX(cpu->number, 0);
 }
 
-static struct thread_identity identity_of(const struct numbering *numbering,
-					  const struct thread_record *record)
-{
-	return numbering->identities[record - numbering->schedule->threads.records.items];
-}
-
-bool numbering_is_hosts(const struct numbering *numbering, const struct thread_record *record)
-{
-	return identity_of(numbering, record).is_hosts;
-}
-
-uint32_t numbering_thread(const struct numbering *numbering, const struct thread_record *record)
-{
-	return identity_of(numbering, record).first_record;
-}
-
-uint32_t numbering_plain_id(const struct numbering *numbering, uint32_t trace, int64_t id)
+/* 0 if it cannot be shown. */
+static uint32_t plain_id(const struct numbering *numbering, uint32_t trace, int64_t id)
 {
 	if (id <= 0 || id >= (numbering->host_count > 1 ? IDS_PER_HOST : FIRST_UNKNOWN_ID))
 		return 0;
@@ -174,23 +139,25 @@ uint32_t numbering_plain_id(const struct numbering *numbering, uint32_t trace, i
 	return shown < FIRST_UNKNOWN_ID ? (uint32_t)shown : 0;
 }
 
-uint32_t numbering_tid(const struct numbering *numbering, const struct thread_record *record)
+uint32_t numbering_tid(const struct numbering *numbering, uint32_t thread,
+		       const struct thread_identity *identity)
 {
-	struct thread_identity identity = identity_of(numbering, record);
-	uint32_t plain = numbering_plain_id(numbering, record->trace, record->tid);
-	return plain && !identity.is_another ? plain : FIRST_ALIAS + identity.first_record;
+	uint32_t plain = plain_id(
+		numbering, thread_at(&numbering->schedule->threads, thread)->trace, identity->tid);
+	return plain && !numbering->is_alias[thread] ? plain : FIRST_ALIAS + thread;
 }
 
-uint32_t numbering_pid(const struct numbering *numbering, const struct thread_record *record)
+uint32_t numbering_pid(const struct numbering *numbering, uint32_t thread,
+		       const struct thread_identity *identity)
 {
-	const struct schedule *schedule = numbering->schedule;
-	uint32_t plain = numbering_plain_id(numbering, record->trace, record->pid);
-	/* Only in a guest's trace can a main thread that has such an id be shown with another. */
-	if (plain && schedule->meanings->traces[record->trace].host == record->trace)
-		return plain;
-	const struct thread_record *leader =
-		thread_table_main(&schedule->threads, schedule->meanings, record);
-	return leader || !plain ? numbering_tid(numbering, leader ? leader : record) : plain;
+	const struct thread_table *table = &numbering->schedule->threads;
+	const struct process *process = &table->processes.items[identity_process(table, identity)];
+	uint32_t plain = plain_id(numbering, process->trace, process->pid);
+	uint32_t leader = process->main_thread ? process->main_thread : thread;
+	if (plain)
+		return process->is_virtual && numbering->is_alias[leader] ? FIRST_ALIAS + leader
+									  : plain;
+	return leader == thread ? numbering_tid(numbering, thread, identity) : FIRST_ALIAS + leader;
 }
 
 uint32_t numbering_unknown_tid(uint32_t cpu)

@@ -25,7 +25,7 @@ struct numbering {
 	uint32_t host_count;
 	uint32_t cpus_per_host; /* 0 if CPUs are simply counted */
 	const char *kernel_release; /* of the first kernel that tells it; or NULL */
-	struct thread_identity *identities; /* by record */
+	bool *is_alias; /* by thread: it is in a container, and another has its number */
 };
 
 #define HOST_NONE UINT32_MAX
@@ -43,25 +43,13 @@ static inline uint64_t numbering_time(const struct numbering *numbering, int64_t
 /* Of schedule->cpus[@index]; CPU_NOT_SHOWN past the most that Perfetto takes. */
 uint32_t numbering_cpu(const struct numbering *numbering, size_t index);
 
-/* Whether @record, of user space, is of the thread that has its tid in the kernel's trace. */
-bool numbering_is_hosts(const struct numbering *numbering, const struct thread_record *record);
-
-/* The same for all records of one thread, and for no other's. */
-uint32_t numbering_thread(const struct numbering *numbering, const struct thread_record *record);
-
-uint32_t numbering_tid(const struct numbering *numbering, const struct thread_record *record);
-
-/* A thread whose process is not known is one by itself. */
-uint32_t numbering_pid(const struct numbering *numbering, const struct thread_record *record);
-
-/* For a thread that the trace only mentions; 0 if it cannot be shown. */
-uint32_t numbering_plain_id(const struct numbering *numbering, uint32_t trace, int64_t id);
+/* Of a real @thread while it has @identity. One whose process is not known is one by itself. */
+uint32_t numbering_tid(const struct numbering *numbering, uint32_t thread,
+		       const struct thread_identity *identity);
+uint32_t numbering_pid(const struct numbering *numbering, uint32_t thread,
+		       const struct thread_identity *identity);
 
 /* Stands for whatever ran on a shown @cpu while that is not known. */
 uint32_t numbering_unknown_tid(uint32_t cpu);
-
-/* Each is NULL if the trace does not say. */
-const char *trace_hostname(const struct trace_meaning *trace);
-const char *trace_kernel_release(const struct trace_meaning *trace);
 
 #endif

@@ -74,9 +74,7 @@ static void put_window(struct preamble *preamble)
 {
 	put_service_event(preamble, SERVICE_TRACING_STARTED, preamble->from);
 	put_service_event(preamble, SERVICE_TRACING_DISABLED, preamble->until + 1);
-	put_note(preamble, "Window",
-		 "outside this window are only the spans that cross its edges; those that end long "
-		 "after it are left open");
+	put_note(preamble, "Window", "outside this window are only the spans that cross its edges");
 }
 
 static int compare_places(const struct gap *a, const struct gap *b)
@@ -192,7 +190,7 @@ static struct error *put_missing(struct preamble *preamble)
 }
 
 struct error *preamble_write(const struct numbering *numbering, int64_t from, int64_t until,
-			     struct buffer *out)
+			     const struct span_tables *left_out, struct buffer *out)
 {
 	const struct selection *selection = numbering->schedule->selection;
 	int64_t first = numbering->first_key, last = MAX(first, selection->last_key);
@@ -208,6 +206,10 @@ struct error *preamble_write(const struct numbering *numbering, int64_t from, in
 		AUTO_FREE char *text = xasprintf("timestamps are time_ns plus %" PRId64 " s",
 						 (int64_t)(numbering->time_shift / NS_PER_S));
 		put_note(&preamble, "Clock", text);
+	}
+	vector_for_each(table, &left_out->list) {
+		AUTO_FREE char *track = xasprintf("spans/%s", (*table)->path);
+		put_note(&preamble, track, "left out: it passes a limit, which the log names");
 	}
 	return put_missing(&preamble);
 }

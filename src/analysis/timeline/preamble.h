@@ -2,10 +2,11 @@
 #ifndef CTFFS_TIMELINE_PREAMBLE_H
 #define CTFFS_TIMELINE_PREAMBLE_H
 
+#include "engine/driver.h"
 #include "timeline/numbering.h"
 
 /* For the keys from @from to @until, both included. */
 struct error *preamble_write(const struct numbering *numbering, int64_t from, int64_t until,
-			     struct buffer *out);
+			     const struct span_tables *left_out, struct buffer *out);
 
 #endif

@@ -7,8 +7,8 @@
 
 #include <endian.h>
 
+#include "meanings/meanings.h"
 #include "rows/text_scan.h"
-#include "threads/meanings.h"
 
 /* Longer text is cut. A screen shows no more, and the viewer keeps every string in memory. */
 #define PROTO_MOST_TEXT 1024

@@ -1,6 +1,6 @@
 /*
  * The track events of one part. Each name is written once and then referred to by a number, its
- * iid. A part starts those afresh, so it needs nothing of the parts before it. One thread's.
+ * iid. A part starts those afresh, so it needs nothing of the parts before it. Not thread-safe.
  */
 #ifndef CTFFS_TIMELINE_SEQUENCE_H
 #define CTFFS_TIMELINE_SEQUENCE_H

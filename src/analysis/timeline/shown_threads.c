@@ -7,8 +7,10 @@
 void shown_threads_init(struct shown_threads *threads, const struct numbering *numbering,
 			struct buffer *out)
 {
+	const struct thread_table *table = &numbering->schedule->threads;
 	*threads = (struct shown_threads){
-		numbering, out, xcalloc(numbering->schedule->threads.records.count / 8 + 1, 1)
+		numbering, table, out,
+		xcalloc((table->threads.count + table->changes.count) / 8 + 1, 1)
 	};
 }
 
@@ -19,116 +21,85 @@ void shown_threads_deinit(struct shown_threads *threads)
 	buffer_deinit(&threads->name);
 }
 
-/* Also narrows the time of @thread to the record's. */
-static const struct thread_record *find_record(const struct thread_table *table, uint32_t trace,
-					       int64_t key, struct shown_thread *thread)
+struct text shown_threads_process_name(struct shown_threads *threads, uint32_t thread, int64_t key)
 {
-	const struct thread_record *record =
-		thread_table_find(table, (struct thread_id){ thread->id.tid, trace }, key);
-	if (record) {
-		thread->since = MAX(thread->since, record->since);
-		thread->end =
-			MIN(thread->end, saturating_add(thread_record_until(table, record), 1));
-	}
-	return record;
-}
-
-static struct shown_thread find_thread(const struct shown_threads *threads, struct thread_id id,
-				       int64_t key)
-{
-	const struct numbering *numbering = threads->numbering;
-	const struct thread_table *table = &numbering->schedule->threads;
-	const struct trace_meaning *trace = &numbering->schedule->meanings->traces[id.trace];
-	struct shown_thread thread = { id, INT64_MIN, INT64_MAX };
-	if (!thread_is_known(id) || (!id.tid && trace->has_idle_thread))
-		return thread;
-	const struct thread_record *record = find_record(table, id.trace, key, &thread);
-	if (record && trace->host != id.trace && numbering_is_hosts(numbering, record))
-		record = find_record(table, trace->host, key, &thread);
-	thread.record = record;
-	thread.name = thread_name_text(table, record);
-	thread.uuid = record ? numbering_thread(numbering, record) << 1 | 1 : 0;
-	thread.tid = record ? numbering_tid(numbering, record)
-			    : numbering_plain_id(numbering, id.trace, id.tid);
-	return thread;
-}
-
-static struct text name_so_far(const struct shown_threads *threads)
-{
-	return (struct text){ threads->name.data, threads->name.length };
-}
-
-struct text shown_threads_process_name(struct shown_threads *threads,
-				       const struct thread_record *record)
-{
-	const struct schedule *schedule = threads->numbering->schedule;
-	const struct thread_table *table = &schedule->threads;
-	const char *name = thread_table_process_name(table, schedule->meanings, record);
-	if (!name && record->pid == ID_NONE)
-		name = thread_name(table, thread_table_last(table, record));
+	const struct thread_table *table = threads->table;
+	uint32_t process = thread_process(table, thread, key);
+	struct thread_identity last = thread_last_identity(table, thread);
+	struct text name = process ? process_name(table, process) : identity_name(table, &last);
 	if (threads->numbering->host_count == 1)
-		return text_of(name);
-	const struct trace_meaning *trace = &schedule->meanings->traces[record->trace];
-	const char *host = trace_hostname(trace);
+		return name;
+	const struct trace_meaning *trace =
+		&threads->numbering->schedule->meanings->traces[thread_at(table, thread)->trace];
+	const char *host = trace->origin.hostname;
 	threads->name.length = 0;
-	buffer_printf(&threads->name, "%s: %s", host ? host : trace->trace->name, name ? name : "");
-	return name_so_far(threads);
+	buffer_printf(&threads->name, "%s: ", host ? host : trace->trace->name);
+	buffer_append(&threads->name, name.bytes, name.length);
+	return text_in(&threads->name);
 }
 
-/* Returns its pid. */
-static uint32_t describe_process(struct shown_threads *threads, const struct thread_record *record,
-				 uint64_t timestamp)
+static void describe_process(struct shown_threads *threads, const struct shown_thread *shown,
+			     int64_t key)
 {
-	uint32_t pid = numbering_pid(threads->numbering, record);
 	struct id_entry *entry =
-		id_map_entry(&threads->described_processes, (struct id_key){ .id = pid });
+		id_map_entry(&threads->described_processes, (struct id_key){ .id = shown->pid });
 	if (entry->value)
-		return pid;
+		return;
 	id_map_set(&threads->described_processes, entry, true);
-	struct text name = shown_threads_process_name(threads, record);
+	struct text name = shown_threads_process_name(threads, shown->thread, key);
 	struct packet_frame frame;
-	char *at = descriptor_open(&frame, threads->out, timestamp, (uint64_t)pid << 2 | 2);
+	char *at = descriptor_open(&frame, threads->out, numbering_time(threads->numbering, key),
+				   (uint64_t)shown->pid << 2 | 2);
 	char *fields = proto_open(at, TRACK_PROCESS);
-	at = proto_number(fields, PROCESS_PID, pid);
+	at = proto_number(fields, PROCESS_PID, shown->pid);
 	packet_close(&frame, threads->out,
 		     proto_close(fields, name.length ? proto_text(at, PROCESS_NAME, name) : at));
-	return pid;
 }
 
 /* One whose id Perfetto cannot take has that in its name. */
-static struct text label_of(struct shown_threads *threads, const struct shown_thread *thread)
+static struct text label_of(struct shown_threads *threads, const struct shown_thread *shown,
+			    int64_t tid)
 {
-	if (likely(thread->tid < FIRST_ALIAS))
-		return thread->name;
+	if (likely(shown->tid < FIRST_ALIAS))
+		return shown->name;
 	threads->name.length = 0;
-	buffer_append(&threads->name, thread->name.bytes, thread->name.length);
-	buffer_printf(&threads->name, "%s(tid %" PRId64 ")", thread->name.length ? " " : "",
-		      thread->record->tid);
-	return name_so_far(threads);
+	buffer_append(&threads->name, shown->name.bytes, shown->name.length);
+	buffer_printf(&threads->name, "%s(tid %" PRId64 ")", shown->name.length ? " " : "", tid);
+	return text_in(&threads->name);
 }
 
-static void describe(struct shown_threads *threads, const struct shown_thread *thread, int64_t key)
+static void describe(struct shown_threads *threads, const struct shown_thread *shown, int64_t tid,
+		     int64_t key)
 {
-	uint64_t timestamp = numbering_time(threads->numbering, key);
-	uint32_t pid = describe_process(threads, thread->record, timestamp);
-	struct text name = label_of(threads, thread);
+	describe_process(threads, shown, key);
+	struct text name = label_of(threads, shown, tid);
 	struct packet_frame frame;
-	char *at = descriptor_open(&frame, threads->out, timestamp, thread->uuid);
+	char *at = descriptor_open(&frame, threads->out, numbering_time(threads->numbering, key),
+				   shown->uuid);
 	char *fields = proto_open(at, TRACK_THREAD);
-	at = proto_number(proto_number(fields, THREAD_PID, pid), THREAD_TID, thread->tid);
+	at = proto_number(proto_number(fields, THREAD_PID, shown->pid), THREAD_TID, shown->tid);
 	packet_close(&frame, threads->out,
 		     proto_close(fields, name.length ? proto_text(at, THREAD_NAME, name) : at));
 }
 
-void shown_threads_load(struct shown_threads *threads, struct thread_id id, int64_t key,
+void shown_threads_load(struct shown_threads *threads, uint32_t thread, int64_t key,
 			struct shown_thread *ret)
 {
-	*ret = find_thread(threads, id, key);
-	if (!ret->record)
+	const struct thread_table *table = threads->table;
+	*ret = (struct shown_thread){ thread, thread_change_at(table, thread, key) };
+	if (!thread_is_real(table, thread))
 		return;
-	size_t index = (size_t)(ret->record - threads->numbering->schedule->threads.records.items);
+	/* A track keeps its process, whatever a loss puts in doubt. An exec gives it a second. */
+	struct thread_identity identity = *thread_identity(table, thread, key);
+	const struct thread_identity *first = &thread_at(table, thread)->first;
+	ret->name = identity_name(table, &identity);
+	identity.process = first->process;
+	ret->uuid = thread << 2 | (identity.tid != first->tid) << 1 | 1;
+	ret->tid = numbering_tid(threads->numbering, thread, &identity);
+	ret->pid = numbering_pid(threads->numbering, thread, &identity);
+	size_t index = ret->change ? table->threads.count + ret->change : thread;
 	uint8_t bit = (uint8_t)(1 << index % 8);
 	if (!(threads->described[index / 8] & bit))
-		describe(threads, ret, key);
+		describe(threads, ret, identity.tid, key);
 	threads->described[index / 8] |= bit;
 }

@@ -1,9 +1,9 @@
 /*
- * A part is a chapter. Pairing runs over it, and each beginning and end is written as it comes.
+ * A part is a chapter. The trackers run over it, and each beginning and end is written as it comes.
  * Perfetto keeps the file's order among events of one time, so slices nest as their spans do.
  *
- * The first part also begins the spans that are open as the window starts, at their own times. The
- * last pairs on past the window for the ends of those that it shows, but only so far.
+ * The first part also begins the spans that are open as the window starts, and the last ends those
+ * that are open as it ends, each at its own time.
  *
  * Timestamps are keys, which are the times except where those run backwards.
  */
@@ -11,20 +11,19 @@
 
 #include <errno.h>
 
+#include "analyses/registry.h"
 #include "base/limits.h"
+#include "engine/crossing.h"
+#include "engine/history.h"
 #include "event/time.h"
 #include "format/layout.h"
-#include "spans/details.h"
 #include "timeline/fields.h"
 #include "timeline/ftrace.h"
 #include "timeline/preamble.h"
 #include "timeline/tracks.h"
 
 /* Raise this when the same spans would give other bytes. */
-#define TIMELINE_VERSION 2
-
-/* After the window's last, for the ends of spans. Each costs a few milliseconds. */
-#define CHAPTERS_AHEAD 1
+#define TIMELINE_VERSION 3
 
 /* Between events that have no clock. */
 #define CLOCKLESS_STEP_NS 1000
@@ -34,37 +33,38 @@
 
 struct timeline {
 	struct parts parts;
-	struct span_history *history;
+	struct plan plan;
+	struct row_scope scope;
+	/* Without its threads and streams: both ends of a span must be picked alike. */
+	struct row_scope window;
 	struct numbering numbering;
-	int64_t from, until;
+	struct crossing entering, leaving; /* the window */
 	size_t first_chapter;
 };
 
 /* One part's pass. */
 struct writer {
-	struct pairing pairing;
+	struct span_sink sink;
 	const struct timeline *timeline;
-	const struct catalog *catalog;
-	int64_t from, until;
-	bool has_entered; /* the window */
+	const struct meanings *meanings;
 	bool is_written; /* the event at hand, as a beginning or an end */
 	int64_t clockless_key; /* where the next event without a clock is shown */
 	bool is_measuring;
 	uint64_t dropped_bytes;
 	/* Each is an iid, or 0 until it is needed. */
 	uint32_t *categories; /* by table */
-	uint32_t *class_names, *syscall_names; /* by catalog class */
+	uint32_t *class_names, *class_words; /* by catalog class */
 
-	struct span_details details;
+	struct event_finder finder;
 	struct sequence sequence;
 	struct fields fields;
 	struct tracks tracks;
 	struct ftrace ftrace;
 };
 
-static struct writer *writer_of(struct pairing *pairing)
+static struct writer *writer_of(struct span_sink *sink)
 {
-	return CONTAINER_OF(pairing, struct writer, pairing);
+	return CONTAINER_OF(sink, struct writer, sink);
 }
 
 static uint64_t timestamp_of(const struct writer *writer, int64_t key)
@@ -77,30 +77,34 @@ static uint64_t size_so_far(const struct writer *writer)
 	return writer->dropped_bytes + writer->sequence.out->length;
 }
 
-/* Between two events. False once the part is too large. */
-static ALWAYS_INLINE bool may_go_on(struct writer *writer)
+/* Between two events. It stops the sink once the part is too large. */
+static ALWAYS_INLINE void check_size(struct writer *writer)
 {
 	struct buffer *out = writer->sequence.out;
 	if (writer->is_measuring && out->length >= MEASURED_BYTES) {
 		writer->dropped_bytes += out->length;
 		out->length = 0;
 	}
-	return size_so_far(writer) <= LIMIT_PART_BYTES;
+	writer->sink.is_stopped |= size_so_far(writer) > LIMIT_PART_BYTES;
 }
 
-static enum span_kind kind_of(const struct writer *writer, const struct open_span *span)
+static ALWAYS_INLINE bool is_picked(const struct writer *writer, uint32_t thread, size_t stream,
+				    int64_t key)
 {
-	return writer->pairing.plan->tables[span->table].table.kind;
+	const struct row_scope *scope = &writer->timeline->scope;
+	return (!scope->streams || scope->streams[stream]) && scope_has_thread(scope, thread, key);
 }
 
 /* Scheduling is in Perfetto's own tracks, but for CPUs past the most that it takes. */
-static ALWAYS_INLINE bool has_slice(const struct writer *writer, const struct open_span *span,
-				    int64_t cpu)
+static ALWAYS_INLINE enum shown how_shown(const struct writer *writer, const struct span_row *row)
 {
-	enum span_kind kind = kind_of(writer, span);
-	return kind != SPAN_WAKEUPS && span->begin.key <= writer->until &&
-	       (kind != SPAN_RUNNING ||
-		!ftrace_shows_cpu(&writer->ftrace, span->thread.trace, cpu));
+	const struct span *span = row->span;
+	enum shown shown = writer->timeline->plan.tables[row->table]->tracker->shown;
+	if (!is_picked(writer, span->thread, span->begin.stream, span->begin.key))
+		return NOT_SHOWN;
+	if (shown != SHOWN_AS_TURNS)
+		return shown;
+	return ftrace_shows_cpu(&writer->ftrace, span) ? NOT_SHOWN : SHOWN_ON_CPUS;
 }
 
 static ALWAYS_INLINE uint32_t intern_once(struct writer *writer, uint32_t *iid,
@@ -111,104 +115,52 @@ static ALWAYS_INLINE uint32_t intern_once(struct writer *writer, uint32_t *iid,
 	return *iid;
 }
 
-static ALWAYS_INLINE uint32_t name_of(struct writer *writer, const struct open_span *span)
+static ALWAYS_INLINE uint32_t name_of(struct writer *writer, const struct span_row *row)
 {
-	const struct class_meaning *meanings = writer->pairing.plan->schedule->meanings->classes;
-	struct text name = meanings[span->class].syscall;
-	if (name.length && kind_of(writer, span) == SPAN_SYSCALLS)
-		return intern_once(writer, &writer->syscall_names[span->class], INTERNED_EVENT_NAME,
+	uint32_t class = row->span->begin.class;
+	struct text name = span_row_name(row);
+	if (name.length && name.bytes == writer->meanings->classes[class].bound->word.bytes)
+		return intern_once(writer, &writer->class_words[class], INTERNED_EVENT_NAME,
 				   name.bytes);
-	name = span_details_name(&writer->details, span->table, span, span->begin.key);
 	return sequence_intern(&writer->sequence, INTERNED_EVENT_NAME, name);
 }
 
-/* @event is the first of @span. Returns whether it is shown. */
-static ALWAYS_INLINE bool put_beginning(struct writer *writer, const struct open_span *span,
-					struct event *event, int64_t cpu)
+/* The first or the last event of @row; NULL after an error. */
+static ALWAYS_INLINE struct event *event_of(struct writer *writer, const struct span_row *row,
+					    const struct event_place *place)
 {
-	if (kind_of(writer, span) == SPAN_WAKEUPS)
-		return ftrace_put_wake(&writer->ftrace, span, cpu);
-	if (!has_slice(writer, span, cpu))
+	return row->run ? event_finder_take(&writer->finder, row->run->event, FOUND_FIRST)
+			: event_finder_find(&writer->finder, place, FOUND_FIRST);
+}
+
+/* Returns whether it is shown. */
+static ALWAYS_INLINE bool put_beginning(struct writer *writer, const struct span_row *row)
+{
+	enum shown shown = how_shown(writer, row);
+	if (shown == SHOWN_AS_WAKES)
+		return ftrace_put_wake(&writer->ftrace, row->span);
+	if (shown == NOT_SHOWN)
 		return false;
-	struct track_event begin = { SLICE_BEGIN, timestamp_of(writer, span->begin.key) };
-	begin.name = name_of(writer, span);
-	begin.category = intern_once(writer, &writer->categories[span->table], INTERNED_CATEGORY,
-				     writer->pairing.plan->tables[span->table].table.path);
-	begin.track = tracks_of_span(&writer->tracks, span, cpu);
-	fields_put(&writer->fields, &begin, event);
+	struct track_event begin = { SLICE_BEGIN, timestamp_of(writer, row->span->begin.key) };
+	begin.name = name_of(writer, row);
+	begin.category = intern_once(writer, &writer->categories[row->table], INTERNED_CATEGORY,
+				     writer->timeline->plan.tables[row->table]->path);
+	begin.track = tracks_of_span(&writer->tracks, row);
+	struct event *event = event_of(writer, row, &row->span->begin);
+	if (event)
+		fields_put(&writer->fields, &begin, event);
 	return true;
 }
 
-static NOINLINE void enter_window(struct writer *writer)
+static uint32_t intern_flag(struct writer *writer, const char *flag)
 {
-	const struct class_meaning *meanings = writer->pairing.plan->schedule->meanings->classes;
-	AUTO(open_span_list) open = open_spans_list(&writer->pairing.open);
-	writer->has_entered = true;
-	vector_for_each(item, &open.list) {
-		const struct open_span *span = *item;
-		if (span->begin.key >= writer->from || !may_go_on(writer))
-			break;
-		/* Its name may take decoding too, which must not replace the event below. */
-		span_details_name(&writer->details, span->table, span, span->begin.key);
-		struct event *event = span_details_first_event(&writer->details, span);
-		if (event)
-			put_beginning(writer, span, event,
-				      event_cpu(event, &meanings[span->class]));
-	}
-}
-
-/* Whether the event at hand is in the window or after it. */
-static ALWAYS_INLINE bool has_reached_window(struct writer *writer)
-{
-	if (unlikely(!writer->has_entered) && writer->pairing.cursor.key >= writer->from)
-		enter_window(writer);
-	return writer->has_entered;
-}
-
-static void begin_span(struct pairing *pairing, const struct open_span *span)
-{
-	struct writer *writer = writer_of(pairing);
-	const struct thread_cursor *cursor = &pairing->cursor;
-	span_details_keep(&writer->details, span);
-	if (!has_reached_window(writer) || cursor->key > writer->until)
-		return;
-	writer->is_written |= put_beginning(writer, span, cursor->event, cursor->cpu);
-}
-
-/* Fills in all but its arguments. False if @span has no slice. */
-static ALWAYS_INLINE bool prepare_end(struct writer *writer, const struct open_span *span,
-				      const char *flag, struct track_event *ret)
-{
-	const struct thread_cursor *cursor = &writer->pairing.cursor;
-	if (!has_reached_window(writer) || !has_slice(writer, span, cursor->cpu))
-		return false;
-	*ret = (struct track_event){ SLICE_END, timestamp_of(writer, cursor->key),
-				     tracks_of_span(&writer->tracks, span, cursor->cpu) };
-	if (flag)
-		ret->flag =
-			sequence_intern(&writer->sequence, INTERNED_ANNOTATION_NAME, text_of(flag));
-	return true;
-}
-
-static bool end_span(struct pairing *pairing, const struct open_span *span, bool is_doubtful)
-{
-	struct writer *writer = writer_of(pairing);
-	struct track_event end;
-	if (prepare_end(writer, span, is_doubtful ? "doubtful" : NULL, &end)) {
-		fields_put(&writer->fields, &end, pairing->cursor.event);
-		writer->is_written = true;
-	}
-	return true;
+	return sequence_intern(&writer->sequence, INTERNED_ANNOTATION_NAME, text_of(flag));
 }
 
 /* Its slice stops where that turns out, and says so. */
-static void give_up_span(struct pairing *pairing, size_t table, const struct open_span *span)
+static NOINLINE void put_abandoned(struct writer *writer, struct track_event end)
 {
-	(void)table;
-	struct writer *writer = writer_of(pairing);
-	struct track_event end;
-	if (!span || !prepare_end(writer, span, "unfinished", &end))
-		return;
+	end.flag = intern_flag(writer, "unfinished");
 	struct track_event mark = { INSTANT, end.timestamp, end.track };
 	mark.name = sequence_intern(&writer->sequence, INTERNED_EVENT_NAME, text_of("(no end)"));
 	mark.category = sequence_intern(&writer->sequence, INTERNED_CATEGORY, text_of("note"));
@@ -216,44 +168,93 @@ static void give_up_span(struct pairing *pairing, size_t table, const struct ope
 	sequence_put(&writer->sequence, &end);
 }
 
-static void put_instant(struct writer *writer)
+/* Returns whether its last event is shown. */
+static ALWAYS_INLINE bool put_end(struct writer *writer, const struct span_row *row)
 {
-	const struct thread_cursor *cursor = &writer->pairing.cursor;
-	int64_t key = cursor->key;
+	if (row->outcome > SPAN_ABANDONED || how_shown(writer, row) > SHOWN_ON_CPUS)
+		return false;
+	struct track_event end = { SLICE_END, timestamp_of(writer, row->end_key),
+				   tracks_of_span(&writer->tracks, row) };
+	if (row->outcome == SPAN_ABANDONED) {
+		put_abandoned(writer, end);
+		return false;
+	}
+	if (row->is_doubtful)
+		end.flag = intern_flag(writer, "doubtful");
+	struct event *event = event_of(writer, row, &row->stored_end);
+	if (event)
+		fields_put(&writer->fields, &end, event);
+	return true;
+}
+
+static ALWAYS_INLINE bool is_in_window(const struct writer *writer, int64_t key)
+{
+	return key >= writer->sink.scope->from && key <= writer->sink.scope->until;
+}
+
+static void begin_span(struct span_sink *sink, const struct span_row *row)
+{
+	struct writer *writer = writer_of(sink);
+	if (is_in_window(writer, row->end_key))
+		writer->is_written |= put_beginning(writer, row);
+}
+
+static void end_span(struct span_sink *sink, const struct span_row *row)
+{
+	writer_of(sink)->is_written |= put_end(writer_of(sink), row);
+}
+
+static void put_instant(struct writer *writer, const struct chapter_event *event)
+{
+	int64_t key = event->key;
 	if (unlikely(key == TIME_NONE)) {
 		key = writer->clockless_key;
 		writer->clockless_key = saturating_add(key, CLOCKLESS_STEP_NS);
 	}
 	struct track_event instant = { INSTANT, timestamp_of(writer, key) };
-	instant.track = tracks_of_instant(&writer->tracks, cursor, key);
-	uint32_t class = cursor->event->class;
-	instant.name = intern_once(writer, &writer->class_names[class], INTERNED_EVENT_NAME,
-				   writer->catalog->classes[class].table->name);
-	fields_put(&writer->fields, &instant, cursor->event);
+	instant.track = tracks_of_instant(&writer->tracks, event, key);
+	instant.name = intern_once(writer, &writer->class_names[event->class], INTERNED_EVENT_NAME,
+				   writer->meanings->catalog->classes[event->class].table->name);
+	fields_put(&writer->fields, &instant,
+		   event_finder_take(&writer->finder, event, FOUND_FIRST));
 }
 
-static void take_event(struct pairing *pairing)
+static void take_event(struct span_sink *sink, const struct attribution *chapter, size_t position)
 {
-	static const struct span_visitor after_window = { .end = end_span,
-							  .unfinished = give_up_span };
-	struct writer *writer = writer_of(pairing);
-	const struct thread_cursor *cursor = &pairing->cursor;
-	event_cursor_prefetch(&cursor->events);
-	bool is_written = writer->is_written;
+	struct writer *writer = writer_of(sink);
+	const struct chapter_event *event =
+		&chapter->events.list.items[chapter->order.items[position]];
+	bool is_written =
+		ftrace_put_turns(&writer->ftrace, chapter, position) || writer->is_written;
 	writer->is_written = false;
-	if (!has_reached_window(writer))
-		return;
-	if (unlikely(cursor->key > writer->until)) {
-		pairing->visitor = &after_window;
-		return;
+	if (!(event->flags & EVENT_IS_DEATH) && is_in_window(writer, event->key) &&
+	    is_picked(writer, event->thread, event->packet->stream, event->key)) {
+		if (event->action == EVENT_FORK && event->key != TIME_NONE &&
+		    !(event->flags & EVENT_IS_VOID))
+			ftrace_put_fork(&writer->ftrace, event);
+		if (!is_written)
+			put_instant(writer, event);
 	}
-	if (action_is_switch(cursor->meaning->action))
-		is_written |= ftrace_put_switch(&writer->ftrace);
-	else if (cursor->meaning->action == EVENT_FORK && cursor->key != TIME_NONE)
-		ftrace_put_fork(&writer->ftrace);
-	if (!is_written)
-		put_instant(writer);
-	pairing->is_stopped |= !may_go_on(writer);
+	check_size(writer);
+}
+
+static void end_chapter(struct span_sink *sink, const struct attribution *chapter)
+{
+	ftrace_put_turns(&writer_of(sink)->ftrace, chapter, SIZE_MAX);
+}
+
+static void put_crossing(struct writer *writer, const struct crossing *crossing, bool are_ends)
+{
+	for (size_t i = 0; i < crossing->rows.count && !writer->sink.is_stopped; i++) {
+		/* Of the ends at one time, the innermost must come first. */
+		struct span_row row = crossing_row(
+			&crossing->rows.items[are_ends ? crossing->rows.count - 1 - i : i]);
+		if (are_ends)
+			put_end(writer, &row);
+		else
+			put_beginning(writer, &row);
+		check_size(writer);
+	}
 }
 
 /* Events without a clock come first, a stream at a time, so chapters count them exactly. */
@@ -269,28 +270,23 @@ static int64_t first_clockless_key(const struct timeline *timeline, size_t chapt
 static void writer_init(struct writer *writer, const struct timeline *timeline, size_t part,
 			struct buffer *out)
 {
-	static const struct span_visitor visitor = { begin_span, end_span, give_up_span,
-						     take_event };
-	const struct span_plan *plan = span_history_plan(timeline->history);
-	size_t class_count = plan->schedule->meanings->class_count;
+	const struct plan *plan = &timeline->plan;
+	size_t class_count = plan->engine->meanings->class_count;
 	*writer = (struct writer){
+		.sink = { &timeline->window, .takes_halves = true, .take = end_span, begin_span,
+			  take_event, end_chapter },
 		.timeline = timeline,
-		.catalog = span_plan_trace_set(plan)->catalog,
-		.from = timeline->from,
-		.until = timeline->until,
-		.has_entered = part,
+		.meanings = plan->engine->meanings,
 		.clockless_key = first_clockless_key(timeline, timeline->first_chapter + part),
 		.categories = xcalloc(plan->table_count, sizeof(uint32_t)),
 		.class_names = xcalloc(class_count, sizeof(uint32_t)),
-		.syscall_names = xcalloc(class_count, sizeof(uint32_t)),
+		.class_words = xcalloc(class_count, sizeof(uint32_t)),
+		.finder.selection = plan->engine->schedule->selection,
 	};
-	pairing_init(&writer->pairing, plan, &visitor);
-	span_details_init(&writer->details, &writer->pairing, false);
 	sequence_init(&writer->sequence, out);
-	fields_init(&writer->fields, plan, &writer->sequence);
+	fields_init(&writer->fields, plan->engine, &writer->sequence);
 	tracks_init(&writer->tracks, &timeline->numbering, plan, out);
-	ftrace_init(&writer->ftrace, &writer->tracks.threads, &writer->pairing.cursor,
-		    timeline->from, timeline->until);
+	ftrace_init(&writer->ftrace, &writer->tracks.threads, &timeline->scope);
 }
 
 static void writer_deinit(struct writer *writer)
@@ -299,11 +295,10 @@ static void writer_deinit(struct writer *writer)
 	tracks_deinit(&writer->tracks);
 	fields_deinit(&writer->fields);
 	sequence_deinit(&writer->sequence);
-	span_details_deinit(&writer->details);
-	pairing_deinit(&writer->pairing);
+	event_finder_deinit(&writer->finder);
 	free(writer->categories);
 	free(writer->class_names);
-	free(writer->syscall_names);
+	free(writer->class_words);
 }
 
 /* With @size it only measures, and @out is scratch. */
@@ -311,28 +306,25 @@ static struct error *write_part(const struct parts *parts, size_t part, struct b
 				uint64_t *size)
 {
 	const struct timeline *timeline = CONTAINER_OF(parts, const struct timeline, parts);
-	size_t chapter = timeline->first_chapter + part, end = chapter + 1;
 	AUTO(writer) writer;
 	writer_init(&writer, timeline, part, out);
 	writer.is_measuring = size;
-	TRY(span_history_restore(timeline->history, chapter, &writer.pairing.open));
-	if (part + 1 == parts->count)
-		end = MIN(end + CHAPTERS_AHEAD, timeline->numbering.schedule->chapters->list.count);
-	for (; chapter < end; chapter++) {
-		TRY(pairing_run(&writer.pairing, chapter));
-		if (!writer.has_entered)
-			enter_window(&writer);
-		if (!may_go_on(&writer))
-			return error_create(
-				EFBIG,
-				"a few MiB of the trace give more than %u MiB of timeline; "
-				"take a shorter window",
-				LIMIT_PART_BYTES >> 20);
+	if (!part)
+		put_crossing(&writer, &timeline->entering, false);
+	TRY(plan_run(&timeline->plan, timeline->first_chapter + part, &writer.sink));
+	if (part + 1 == parts->count) {
+		put_crossing(&writer, &timeline->leaving, true);
+		histories_trim(timeline->plan.engine->options.histories);
 	}
+	if (writer.sink.is_stopped)
+		return error_create(EFBIG,
+				    "a few MiB of the trace give more than %u MiB of timeline; "
+				    "take a shorter window",
+				    LIMIT_PART_BYTES >> 20);
 	ftrace_flush(&writer.ftrace);
 	if (size)
 		*size = size_so_far(&writer);
-	return writer.details.error ? error_copy(writer.details.error) : NULL;
+	return writer.finder.error ? error_copy(writer.finder.error) : NULL;
 }
 
 static struct error *render(const struct parts *parts, size_t part, struct buffer *out)
@@ -347,51 +339,77 @@ static struct error *measure(const struct parts *parts, size_t part, uint64_t *r
 }
 
 /* Windows share the sizes of the parts between their first and their last. */
-static uint64_t part_key(const struct parts *parts, size_t part)
+static uint64_t part_hash(const struct parts *parts, size_t part)
 {
 	const struct timeline *timeline = CONTAINER_OF(parts, const struct timeline, parts);
+	const struct schedule *schedule = timeline->numbering.schedule;
 	const uint64_t values[] = {
-		TIMELINE_VERSION, FORMAT_VERSION, timeline->first_chapter + part,
-		(uint64_t)(part ? INT64_MIN : timeline->from),
-		(uint64_t)(part + 1 < parts->count ? INT64_MAX : timeline->until)
+		TIMELINE_VERSION,
+		FORMAT_VERSION,
+		timeline->plan.hash,
+		scope_hash(&timeline->scope, schedule, timeline->first_chapter + part),
+		timeline->first_chapter + part,
+		(uint64_t)(part ? INT64_MIN : timeline->scope.from),
+		(uint64_t)(part + 1 < parts->count ? INT64_MAX : timeline->scope.until)
 	};
-	const struct span_plan *plan = span_history_plan(timeline->history);
-	uint64_t key = hash_string(hash_u64(plan->own_key, plan->schedule->key), "timeline");
-	return hash_bytes(key, values, sizeof(values));
+	return hash_bytes(hash_string(schedule->hash, "timeline"), values, sizeof(values));
 }
 
 /* A later event can change any part: it may name a thread, or show that a table has events. */
 static uint64_t version(const struct parts *parts)
 {
-	return parts->count ? hash_u64(part_key(parts, 0), part_key(parts, parts->count - 1)) : 0;
+	return parts->count ? hash_u64(part_hash(parts, 0), part_hash(parts, parts->count - 1)) : 0;
 }
 
 static void destroy(struct parts *parts)
 {
 	struct timeline *timeline = CONTAINER_OF(parts, struct timeline, parts);
+	crossing_deinit(&timeline->entering);
+	crossing_deinit(&timeline->leaving);
 	numbering_deinit(&timeline->numbering);
-	span_history_put(timeline->history);
+	row_scope_deinit(&timeline->scope);
+	plan_deinit(&timeline->plan);
 	free(timeline);
 }
 
-struct error *timeline_parts(struct span_history *history, int64_t from, int64_t until,
-			     struct parts **ret)
+static struct error *prepare(struct timeline *timeline, struct engine *engine)
 {
-	static const struct parts_ops ops = { render, measure, part_key, destroy, version };
-	const struct schedule *schedule = span_history_plan(history)->schedule;
-	struct timeline *timeline = xmalloc(sizeof(*timeline));
-	*timeline = (struct timeline){ { &ops, schedule->selection->trace_index },
-				       span_history_get(history),
-				       .from = from,
-				       .until = until };
-	timeline->parts.measures_by_rendering = true;
-	numbering_init(&timeline->numbering, schedule);
+	const struct selection *selection = engine->schedule->selection;
+	int64_t from = timeline->scope.from, until = timeline->scope.until;
+	AUTO(span_tables) listed = { 0 };
+	AUTO(span_tables) tables = { 0 };
+	AUTO(span_tables) left_out = { 0 };
+	span_tables_find(&listed, engine, selection->table_counts);
+	vector_for_each(table, &listed.list) {
+		if ((*table)->tracker->shown != NOT_SHOWN)
+			vector_push(&tables.list, *table);
+	}
+	TRY(span_tables_keep_usable(&tables, engine, &left_out));
+	TRY(plan_init(&timeline->plan, engine, tables.list.items, tables.list.count));
+	plan_want(&timeline->plan, NULL);
 	size_t end;
-	chapters_find(schedule->chapters, from, until, &timeline->first_chapter, &end);
-	if (from <= schedule->selection->last_key)
+	chapters_find(engine->schedule->chapters, from, until, &timeline->first_chapter, &end);
+	if (from <= selection->last_key)
 		timeline->parts.count = end - timeline->first_chapter;
-	struct error *err =
-		preamble_write(&timeline->numbering, from, until, &timeline->parts.header);
+	if (timeline->parts.count && tables.list.count && from > timeline->numbering.first_key)
+		TRY(crossing_find(&timeline->plan, &SCOPE_ALL, from - 1, &timeline->entering));
+	if (timeline->parts.count && tables.list.count && until < selection->last_key)
+		TRY(crossing_find(&timeline->plan, &SCOPE_ALL, until, &timeline->leaving));
+	return preamble_write(&timeline->numbering, from, until, &left_out,
+			      &timeline->parts.header);
+}
+
+struct error *timeline_parts(struct engine *engine, struct row_scope *scope, struct parts **ret)
+{
+	static const struct parts_ops ops = { render, measure, part_hash, destroy, version };
+	struct timeline *timeline = xmalloc(sizeof(*timeline));
+	*timeline = (struct timeline){ { &ops, schedule_index(engine->schedule) },
+				       .scope = *scope,
+				       { scope->from, scope->until } };
+	*scope = SCOPE_ALL;
+	timeline->parts.measures_by_rendering = true;
+	numbering_init(&timeline->numbering, engine->schedule);
+	struct error *err = prepare(timeline, engine);
 	if (err)
 		parts_destroy(&timeline->parts);
 	else

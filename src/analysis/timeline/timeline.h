@@ -2,14 +2,11 @@
 #ifndef CTFFS_TIMELINE_TIMELINE_H
 #define CTFFS_TIMELINE_TIMELINE_H
 
+#include "engine/engine.h"
+#include "engine/scope.h"
 #include "rows/part_file.h"
-#include "spans/history.h"
 
-/*
- * For the keys from @from to @until, both included. @history, to which it keeps a reference, is
- * that of the listed tables.
- */
-struct error *timeline_parts(struct span_history *history, int64_t from, int64_t until,
-			     struct parts **ret);
+/* Of a loaded engine that outlives it. It takes over @scope even if it fails. */
+struct error *timeline_parts(struct engine *engine, struct row_scope *scope, struct parts **ret);
 
 #endif

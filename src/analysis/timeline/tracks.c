@@ -16,16 +16,17 @@ struct track {
 	uint32_t trace;
 	int64_t id; /* a CPU, a stream's rank, or the uuid of a thread's main track */
 	uint32_t table; /* TABLE_NONE for the main track */
-	uint32_t lane; /* the depth of its spans, in DEPTH_PER_TRACK */
+	uint32_t level; /* the depth of its spans, in DEPTH_PER_TRACK */
+	uint32_t lane;
 };
 
-void tracks_init(struct tracks *tracks, const struct numbering *numbering,
-		 const struct span_plan *plan, struct buffer *out)
+void tracks_init(struct tracks *tracks, const struct numbering *numbering, const struct plan *plan,
+		 struct buffer *out)
 {
 	*tracks = (struct tracks){ numbering, plan, out };
 	shown_threads_init(&tracks->threads, numbering, out);
 	while (tracks->main_table < plan->table_count &&
-	       plan->tables[tracks->main_table].rule->match != MATCH_THREAD)
+	       plan->tables[tracks->main_table]->tracker->shown != SHOWN_ON_THREADS)
 		tracks->main_table++;
 }
 
@@ -42,6 +43,11 @@ static const struct trace_meaning *trace_at(const struct tracks *tracks, uint32_
 	return &tracks->numbering->schedule->meanings->traces[trace];
 }
 
+static const struct trace_set *trace_set_of(const struct tracks *tracks)
+{
+	return schedule_index(tracks->numbering->schedule)->trace_set;
+}
+
 /* Names */
 
 /* A group starts out closed, so its name says what is in it. */
@@ -54,8 +60,8 @@ static void name_group(struct tracks *tracks, struct track group)
 		buffer_printf(name, "%s: ", trace->trace->name);
 	buffer_puts(name, group.owner == GROUP_OF_CPUS ? "Interrupts and idle CPUs" : "Streams");
 	uint32_t host = numbering->hosts[group.trace];
-	if (group.owner == GROUP_OF_CPUS && trace->has_switches && host && host != HOST_NONE &&
-	    numbering->cpus_per_host)
+	if (group.owner == GROUP_OF_CPUS && trace->actions & SWITCHES && host &&
+	    host != HOST_NONE && numbering->cpus_per_host)
 		buffer_printf(name, " (from Cpu %" PRIu32 ")", host * numbering->cpus_per_host);
 }
 
@@ -69,25 +75,23 @@ static void name_stream(struct buffer *name, const struct stream *stream)
 
 static void name_track(struct tracks *tracks, struct track track, const struct shown_thread *thread)
 {
-	const struct planned_table *planned =
-		track.table == TABLE_NONE ? NULL : &tracks->plan->tables[track.table];
+	const struct span_table *table =
+		track.table == TABLE_NONE ? NULL : tracks->plan->tables[track.table];
 	struct buffer *name = &tracks->name;
 	if (track.owner == OF_STREAM) {
-		name_stream(name, span_plan_trace_set(tracks->plan)->streams.items[track.id]);
+		name_stream(name, trace_set_of(tracks)->streams.items[track.id]);
 	} else if (track.owner != OF_THREAD) {
 		buffer_puts(name, "CPU");
 		if (track.id != ID_NONE)
 			buffer_printf(name, " %" PRId64, track.id);
-		if (!planned || planned->rule->match == MATCH_THREAD)
+		if (!table || table->tracker->shown == SHOWN_ON_THREADS)
 			buffer_puts(name, " idle");
 	}
-	if (planned)
+	if (table)
 		buffer_printf(name, "%s%s%s", name->length ? " " : "",
-			      track.owner == OF_SOFTIRQS ? "soft " : "",
-			      planned->table.row_name ? planned->table.row_name
-						      : planned->table.path);
-	if (track.lane)
-		buffer_printf(name, " from depth %" PRIu32, track.lane * DEPTH_PER_TRACK);
+			      track.owner == OF_SOFTIRQS ? "soft " : "", table->title);
+	if (track.level)
+		buffer_printf(name, " from depth %" PRIu32, track.level * DEPTH_PER_TRACK);
 	/* The viewer lists the tracks of all a process's threads flat. */
 	if (thread)
 		buffer_printf(name, " of %" PRIu32, thread->tid);
@@ -95,12 +99,14 @@ static void name_track(struct tracks *tracks, struct track track, const struct s
 
 /* Describing */
 
-/* Far fewer than 2^24 tables or traces fit in memory, and LIMIT_OPEN_SPANS allows 2,000 lanes. */
-static struct id_key key_of(struct track track)
+/* Far fewer than 2^24 tables or traces fit in memory. */
+static ALWAYS_INLINE struct id_key key_of(struct track track)
 {
-	return (struct id_key){ (uint64_t)(track.table + 1) << 40 | (uint64_t)track.trace << 16 |
-					track.lane << 4 | track.owner,
-				(uint64_t)track.id };
+	uint64_t apart = (uint64_t)track.level << 32 | track.lane;
+	return (struct id_key){
+		(uint64_t)(track.table + 1) << 40 | (uint64_t)track.trace << 16 | track.owner,
+		likely(!apart) ? (uint64_t)track.id : hash_u64(apart, (uint64_t)track.id)
+	};
 }
 
 /* A multiple of four: the rest are for threads and processes. */
@@ -143,7 +149,7 @@ static uint64_t describe(struct tracks *tracks, struct track track, uint64_t par
 /* 0 where none is needed: for the streams of a lone trace, and for all of a lone stream. */
 static uint64_t obtain_group(struct tracks *tracks, struct track member)
 {
-	const struct trace_set *trace_set = span_plan_trace_set(tracks->plan);
+	const struct trace_set *trace_set = trace_set_of(tracks);
 	bool is_stream = member.owner == OF_STREAM;
 	if ((is_stream ? trace_set->traces.count : trace_set->streams.count) == 1)
 		return 0;
@@ -175,51 +181,62 @@ static ALWAYS_INLINE uint64_t obtain_track(struct tracks *tracks, struct track t
 
 /* Where an event happened, from the most telling to the least. */
 struct site {
-	struct thread_id thread;
-	int64_t cpu;
-	size_t stream;
+	uint32_t thread, cpu, stream;
 };
 
-/* As pairing keeps its stacks. @track has all but its owner. */
+/* As key_of_emitter() tells them apart. @track has all but its owner. */
 static ALWAYS_INLINE uint64_t obtain_by_thread(struct tracks *tracks, struct track track,
 					       struct site site, int64_t key)
 {
-	const struct shown_thread *thread = shown_threads_use(&tracks->threads, site.thread, key);
-	if (track.table == tracks->main_table && !track.lane &&
-	    (!thread->record || thread->record->trace == track.trace))
+	const struct shown_thread *shown = shown_threads_use(&tracks->threads, site.thread, key);
+	const struct thread *thread = thread_at(tracks->threads.table, site.thread);
+	/* Each process whose threads are unknown has stacks of its own. */
+	if (thread->flags & THREAD_IS_UNKNOWN && track.table != TABLE_NONE &&
+	    site.thread != thread_of_trace(track.trace))
+		track.lane = (uint32_t)hash_u64(track.lane, site.thread);
+	if (track.table == tracks->main_table && !track.level && !track.lane &&
+	    (!shown->uuid || thread->trace == track.trace))
 		track.table = TABLE_NONE;
-	if (likely(thread->record)) {
+	if (likely(shown->uuid)) {
 		track.owner = OF_THREAD;
-		track.id = thread->uuid;
-		return track.table == TABLE_NONE ? thread->uuid
-						 : obtain_track(tracks, track, thread, key);
+		track.id = shown->uuid;
+		return track.table == TABLE_NONE ? shown->uuid
+						 : obtain_track(tracks, track, shown, key);
 	}
-	bool is_idle = thread_is_known(site.thread) && !site.thread.tid &&
-		       trace_at(tracks, track.trace)->has_idle_thread;
+	bool is_idle = thread->flags & THREAD_IS_IDLE;
 	track.owner = is_idle ? OF_CPU : OF_STREAM;
-	track.id = is_idle ? site.cpu : (int64_t)site.stream;
+	track.id = is_idle ? cpu_number(site.cpu) : site.stream;
 	return obtain_track(tracks, track, NULL, key);
 }
 
-uint64_t tracks_of_instant(struct tracks *tracks, const struct thread_cursor *cursor, int64_t key)
+static uint32_t trace_of_class(const struct tracks *tracks, uint32_t class)
 {
-	struct site site = { cursor->thread, cursor->cpu, event_cursor_stream(&cursor->events) };
-	/* A time that is made up must not put it among a thread's real ones. */
-	if (unlikely(cursor->key != key))
-		site.thread.tid = ID_NONE;
-	return obtain_by_thread(
-		tracks, (struct track){ .trace = cursor->meaning->trace, .table = TABLE_NONE },
-		site, key);
+	return tracks->numbering->schedule->meanings->classes[class].trace;
 }
 
-uint64_t tracks_of_span(struct tracks *tracks, const struct open_span *span, int64_t cpu)
+uint64_t tracks_of_instant(struct tracks *tracks, const struct chapter_event *event, int64_t key)
 {
-	const struct class_meaning *meaning =
-		&tracks->numbering->schedule->meanings->classes[span->class];
-	struct track track = { meaning->action == EVENT_SOFTIRQ_ENTRY ? OF_SOFTIRQS : OF_CPU,
-			       meaning->trace, cpu, span->table, span->depth / DEPTH_PER_TRACK };
-	if (tracks->plan->tables[span->table].rule->match == MATCH_CPU)
+	/* A time that is made up must not put it among a thread's real ones. */
+	struct site site = { event->key == key ? event->thread : THREAD_NONE, event->cpu,
+			     event->packet->stream };
+	return obtain_by_thread(tracks,
+				(struct track){ .trace = trace_of_class(tracks, event->class),
+						.table = TABLE_NONE },
+				site, key);
+}
+
+uint64_t tracks_of_span(struct tracks *tracks, const struct span_row *row)
+{
+	const struct span *span = row->span;
+	struct track track = { span->owner == OWNER_SOFTIRQS ? OF_SOFTIRQS : OF_CPU,
+			       trace_of_class(tracks, span->begin.class),
+			       cpu_number(span->cpu),
+			       (uint32_t)row->table,
+			       span->depth / DEPTH_PER_TRACK,
+			       span->lane };
+	if (span->owner != OWNER_THREAD)
 		return obtain_track(tracks, track, NULL, span->begin.key);
-	return obtain_by_thread(tracks, track, (struct site){ span->thread, cpu, span->stream },
+	return obtain_by_thread(tracks, track,
+				(struct site){ span->thread, span->cpu, span->begin.stream },
 				span->begin.key);
 }

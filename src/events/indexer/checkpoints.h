@@ -1,6 +1,6 @@
 /*
- * While following: the state of passes over the trace, by a hash of all that it depends on, for
- * later snapshots to go on from. Those unused for longest are forgotten. Thread-safe.
+ * The state of passes over the trace, by a hash of all that it depends on, for later passes and
+ * snapshots to go on from. Those unused for longest are forgotten. Thread-safe.
  */
 #ifndef CTFFS_INDEXER_CHECKPOINTS_H
 #define CTFFS_INDEXER_CHECKPOINTS_H

@@ -5,7 +5,6 @@
 
 /* With one small record a chapter, the sizes of one file of a trace of 300 GB. */
 #define RECORD_BYTES (24 * MIB)
-#define CHECKPOINT_BYTES (16 * MIB)
 
 void index_context_init(struct index_context *context, unsigned int threads, size_t cache_bytes)
 {
@@ -15,7 +14,7 @@ void index_context_init(struct index_context *context, unsigned int threads, siz
 					   .most_units = MOST_UNITS,
 					   .most_chapter_blocks = MOST_CHAPTER_BLOCKS,
 					   .records.limit = RECORD_BYTES,
-					   .checkpoints.limit = CHECKPOINT_BYTES,
+					   .checkpoints.limit = cache_bytes / 8,
 					   .saved_events.limit = cache_bytes / 2,
 					   .seek_notes.limit = cache_bytes / 8 * 3 };
 	pthread_mutex_init(&context->mutex, NULL);

@@ -19,10 +19,10 @@ static const struct {
 	[RECORD_PROBLEM_COUNT] = { "problems", { 1 } },
 	[RECORD_PART_SIZES] = { "part sizes", { 1, BLOCK_VERSION } },
 	[RECORD_PARQUET_SUMS] = { "parquet sums", { 1, FORMAT_VERSION } },
-	[RECORD_SCHEDULE] = { "schedule", { 3, BLOCK_VERSION } },
-	[RECORD_OPEN_SPANS] = { "open spans", { 1 } },
-	[RECORD_MAPPINGS] = { "mappings", { 3 } },
-	[RECORD_LAST_EVENTS] = { "last events", { 1 } },
+	[RECORD_SCHEDULE] = { "schedule", { 4, BLOCK_VERSION } },
+	[RECORD_CHECKPOINT] = { "checkpoint", { 1 } },
+	[RECORD_LONG_SPANS] = { "long spans", { 1 } },
+	[RECORD_SUM] = { "sum", { 1 } },
 };
 
 bool record_is_per_file(enum record_kind kind)

@@ -28,9 +28,9 @@ enum record_kind {
 	RECORD_PART_SIZES, /* of a file that is rendered in parts */
 	RECORD_PARQUET_SUMS, /* of a Parquet file */
 	RECORD_SCHEDULE, /* threads, gaps, and what runs on each CPU as each chapter begins */
-	RECORD_OPEN_SPANS, /* as one chapter begins; its version is also that of the rows */
-	RECORD_MAPPINGS, /* what processes had mapped, and which offsets of it are called */
-	RECORD_LAST_EVENTS, /* of each thread */
+	RECORD_CHECKPOINT, /* what one table of spans needs of its state to run one chapter */
+	RECORD_LONG_SPANS, /* the rows of one table that cross more than one cut */
+	RECORD_SUM, /* what a reducer has added up */
 	RECORD_KIND_COUNT,
 };
 

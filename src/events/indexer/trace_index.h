@@ -87,6 +87,10 @@ bool trace_index_keeps_records(const struct trace_index *trace_index);
 /* Starts to write what is known so far, in the background. */
 void trace_index_save_soon(struct trace_index *trace_index);
 
+/* For one who often asks in vain: it does not wait for what is queued to be written. */
+bool trace_index_get_written_record(struct trace_index *trace_index, enum record_kind kind,
+				    uint64_t hash, struct buffer *ret);
+
 /* Scans, and measures every unit. */
 struct error *trace_index_measure_all(struct trace_index *trace_index);
 

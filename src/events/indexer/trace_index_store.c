@@ -208,6 +208,14 @@ bool trace_index_get_record(struct trace_index *trace_index, enum record_kind ki
 				 hash_u64(trace_index->fingerprint, hash), ret);
 }
 
+bool trace_index_get_written_record(struct trace_index *trace_index, enum record_kind kind,
+				    uint64_t hash, struct buffer *ret)
+{
+	return !trace_index->trace_set->growing &&
+	       record_get(trace_index->context->store, kind,
+			  hash_u64(trace_index->fingerprint, hash), ret);
+}
+
 void trace_index_put_record(struct trace_index *trace_index, enum record_kind kind, uint64_t hash,
 			    const struct buffer *data)
 {

@@ -370,29 +370,39 @@ static struct error *find_blocks(const struct chapters *chapters, const struct c
 	return NULL;
 }
 
+struct error *chapters_find_ranges(const struct chapters *chapters, size_t index,
+				   const struct table *const *tables, size_t count,
+				   struct stream_ranges *ret)
+{
+	const struct chapter *chapter = &chapters->list.items[index];
+	AUTO(chapter_blocks) found = { 0 };
+	if (!chapter->blocks)
+		TRY(find_blocks(chapters, &chapter->range, &found));
+	const struct chapter_block *blocks = chapter->blocks ? chapter->blocks : found.list.items;
+	size_t block_count = chapter->blocks ? chapter->block_count : found.list.count;
+
+	const struct chapter_block *previous = NULL; /* if it was taken */
+	for (size_t i = 0; i < block_count; i++) {
+		const struct chapter_block *block = &blocks[i];
+		bool taken = !tables || may_have(chapters, &block->tables, tables, count);
+		if (taken && previous && previous->range.stream == block->range.stream)
+			vector_last(&ret->list)->end = block->range.end;
+		else if (taken)
+			vector_push(&ret->list, block->range);
+		previous = taken ? block : NULL;
+	}
+	return NULL;
+}
+
 void chapters_start_cursor(const struct chapters *chapters, size_t index,
 			   const struct table *const *tables, size_t count,
 			   struct event_cursor *cursor)
 {
-	const struct chapter *chapter = &chapters->list.items[index];
-	AUTO(chapter_blocks) found = { 0 };
-	struct error *err = chapter->blocks ? NULL : find_blocks(chapters, &chapter->range, &found);
-	const struct chapter_block *blocks = chapter->blocks ? chapter->blocks : found.list.items;
-	size_t block_count = chapter->blocks ? chapter->block_count : found.list.count;
-
-	AUTO_VECTOR(struct stream_range) ranges = { 0 };
-	const struct chapter_block *previous = NULL; /* if it was taken */
-	for (size_t i = 0; !err && i < block_count; i++) {
-		const struct chapter_block *block = &blocks[i];
-		bool taken = !tables || may_have(chapters, &block->tables, tables, count);
-		if (taken && previous && previous->range.stream == block->range.stream)
-			vector_last(&ranges)->end = block->range.end;
-		else if (taken)
-			vector_push(&ranges, block->range);
-		previous = taken ? block : NULL;
-	}
-	event_cursor_start(cursor, &(struct event_range){ chapter->range.begin, chapter->range.end,
-							  ranges.items, ranges.count });
+	const struct chapter_range *range = &chapters->list.items[index].range;
+	AUTO(stream_ranges) ranges = { 0 };
+	struct error *err = chapters_find_ranges(chapters, index, tables, count, &ranges);
+	event_cursor_start(cursor, &(struct event_range){ range->begin, range->end,
+							  ranges.list.items, ranges.list.count });
 	if (err)
 		event_cursor_fail(cursor, err);
 }

@@ -61,10 +61,21 @@ void chapters_find(const struct chapters *chapters, int64_t from, int64_t until,
 /* False only if chapter @index has no event of @table. */
 bool chapters_have_table(const struct chapters *chapters, size_t index, const struct table *table);
 
+struct stream_ranges {
+	VECTOR(struct stream_range) list;
+};
+
+DEFINE_VECTOR_DEINIT(stream_ranges, list);
+
 /*
- * Starts @cursor on that chapter. If it wants only some @tables, blocks without any are skipped;
- * else they are NULL. An error comes from event_cursor_finish().
+ * Where each stream may have events of that chapter. For one who wants only some @tables, blocks
+ * without any are skipped; else they are NULL.
  */
+struct error *chapters_find_ranges(const struct chapters *chapters, size_t index,
+				   const struct table *const *tables, size_t count,
+				   struct stream_ranges *ret);
+
+/* Starts @cursor on those. An error comes from event_cursor_finish(). */
 void chapters_start_cursor(const struct chapters *chapters, size_t index,
 			   const struct table *const *tables, size_t count,
 			   struct event_cursor *cursor);

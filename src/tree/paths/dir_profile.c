@@ -1,72 +1,72 @@
-/* profile/: where the time of the trace, or of a window, went. */
+/* profile/: where the time of the trace, of a window or of some threads went. */
 #include "paths/entries.h"
-#include "paths/parts_content.h"
-#include "profile/span_profile.h"
-#include "profile/stacks.h"
-#include "profile/thread_profile.h"
-#include "rows/row_text.h"
-#include "snapshot/shared_spans.h"
-#include "threads/schedule_load.h"
+#include "paths/table_file.h"
 
-static struct error *open_threads(const struct node *node, struct content **ret)
+struct summary_file {
+	struct table_file file;
+	const struct summary *summary;
+};
+
+static struct error *make_rows(const struct node *node, struct row_source **ret)
 {
-	int64_t from, until;
-	TRY(node_find_keys(node, &from, &until));
-	struct schedule *schedule;
-	TRY(snapshot_schedule(node->snapshot, &schedule));
-	TRY(schedule_load(schedule));
-	struct row_source *rows;
-	TRY(thread_profile_create(schedule, from, until, &rows));
-	return content_of_parts(node, row_text_parts(rows, STYLE_CSV), ret);
+	const struct summary_file *file = node->data;
+	struct engine *engine;
+	AUTO(row_scope) scope;
+	TRY(node_find_scope(node, &engine, &scope));
+	return file->summary->make_rows(engine, &scope, ret);
 }
 
-static struct error *open_spans(const struct node *node, struct content **ret)
+static struct error *open_text(const struct node *node, struct content **ret)
 {
-	int64_t from, until;
-	TRY(node_find_keys(node, &from, &until));
-	AUTO_SPAN_HISTORY history = NULL;
-	TRY(snapshot_listed_history(node->snapshot, &history));
+	const struct summary *summary = node->data;
+	struct engine *engine;
+	AUTO(row_scope) scope;
+	TRY(node_find_scope(node, &engine, &scope));
 	AUTO_BUFFER text = { 0 };
-	TRY(span_profile_write(history, from, until, &text));
+	TRY(summary->write(engine, &scope, &text));
 	*ret = content_of_text(node->snapshot, &text);
 	return NULL;
 }
 
-static struct error *write_stacks(const struct node *node, struct buffer *out)
+static struct error *check_needs(const struct node *node, const struct summary *summary)
 {
-	AUTO(span_tables) tables = { 0 };
-	if (span_kind_is_declared(SPAN_CALLS, snapshot_meanings(node->snapshot)))
-		TRY(snapshot_listed_spans(node->snapshot, &tables));
-	vector_for_each(table, &tables.list) {
-		if (table->kind != SPAN_CALLS)
+	struct engine *engine = snapshot_engine(node->snapshot);
+	return summary->needs ? span_table_require(engine_table_of(engine, summary->needs),
+						   engine->meanings, summary->name)
+			      : NULL;
+}
+
+static struct error *lookup(struct node *node, char *name)
+{
+	static const struct file_ops text = { open_text };
+	struct summary_file *file = ARENA_NEW(&node->arena, struct summary_file, 1);
+	file->file.make_rows = make_rows;
+	bool is_table = table_file_cut_format(&file->file, name);
+	for (const struct summary *const *summary = summaries; *summary; summary++) {
+		if (!streq(name, (*summary)->name) || is_table != !!(*summary)->make_rows)
 			continue;
-		int64_t from, until;
-		TRY(node_find_keys(node, &from, &until));
-		AUTO_SPAN_HISTORY history = NULL;
-		TRY(snapshot_span_history(node->snapshot, table, 1, &history));
-		return stacks_write(history, from, until, out);
+		TRY(check_needs(node, file->summary = *summary));
+		return is_table ? node_become_table(node, &file->file)
+				: node_become_file(node, &text, *summary);
+	}
+	return no_such_entry();
+}
+
+static struct error *list(const struct node *node, struct listing *listing)
+{
+	for (const struct summary *const *summary = summaries; *summary; summary++) {
+		struct error *refusal = check_needs(node, *summary);
+		if (!refusal)
+			listing_add_path(listing, (*summary)->name,
+					 (*summary)->make_rows ? ".csv" : "");
+		error_destroy(refusal);
 	}
 	return NULL;
 }
 
-static struct error *open_stacks(const struct node *node, struct content **ret)
-{
-	AUTO_BUFFER text = { 0 };
-	TRY(write_stacks(node, &text));
-	*ret = content_of_text(node->snapshot, &text);
-	return NULL;
-}
-
-static const struct file_ops stacks_file = { open_stacks };
-static const struct file_ops threads_file = { open_threads };
-static const struct file_ops spans_file = { open_spans };
-
 static const struct fixed_entry entries[] = {
-	{ "threads.csv", .file = &threads_file },
-	{ "spans.csv", .file = &spans_file },
-	{ "stacks.folded", .file = &stacks_file },
 	{ "timeline.pftrace", .file = &timeline_file },
 	{ NULL },
 };
 
-const struct directory_ops profile_directory = { entries };
+const struct directory_ops profile_directory = { entries, lookup, list, list };

@@ -12,9 +12,9 @@ static bool selects_packets(const struct node *node)
 	return !node->tests.count && !node->thread_lists.count;
 }
 
-static bool selects_only_times(const struct node *node)
+static bool has_profile(const struct node *node)
 {
-	return selects_packets(node) && !node->stream;
+	return !node->tests.count && !node->stream;
 }
 
 static const char no_packets[] = "a trace can be cut only by time/ and streams/";
@@ -30,8 +30,8 @@ static const struct fixed_entry entries[] = {
 	{ "threads", &threads_directory },
 	{ "processes", &processes_directory },
 	{ "spans", &spans_directory },
-	{ "profile", &profile_directory, .is_present = selects_only_times,
-	  .absence = "profile/ is only at the top and under time/" },
+	{ "profile", &profile_directory, .is_present = has_profile,
+	  .absence = "profile/ is not under streams/ or where/" },
 	{ "ctf", &ctf_directory, .is_present = selects_packets, .absence = no_packets, .data = "",
 	  .ignores_losses = true },
 	{ "ctf2", &ctf2_directory, .is_present = selects_packets, .absence = no_packets, .data = "",

@@ -3,9 +3,8 @@
 #include <assert.h>
 #include <errno.h>
 
-#include "spans/span_columns.h"
-#include "threads/schedule_load.h"
-#include "threads/thread_test.h"
+#include "analyses/span_tests.h"
+#include "engine/thread_test.h"
 
 struct error *node_become_directory(struct node *node, const struct directory_ops *directory,
 				    const void *data)
@@ -68,7 +67,7 @@ static struct error *check_tests(struct node *node)
 		if (node->file || node->needs_events)
 			return err;
 		/* The path may yet lead to spans, whose rows have columns of their own. */
-		TRY(span_columns_admit(trace_index, snapshot_meanings(node->snapshot), *test, err));
+		TRY(span_tests_admit(trace_index, snapshot_engine(node->snapshot), *test, err));
 		node->has_only_spans = true;
 	}
 	return NULL;
@@ -147,28 +146,49 @@ struct error *node_find_keys(const struct node *node, int64_t *from, int64_t *un
 	return narrow_keys(node, from, until);
 }
 
-struct error *node_confirm(const struct node *node)
+static void narrow_streams(const struct node *node, const struct meanings *meanings,
+			   struct row_scope *scope)
 {
+	const struct trace_set *trace_set = node->snapshot->trace_set;
+	scope->streams = xcalloc(trace_set->streams.count, sizeof(*scope->streams));
+	scope->traces = xcalloc(meanings->trace_count, sizeof(*scope->traces));
+	for (size_t i = 0; i < trace_set->streams.count; i++)
+		scope->streams[i] = node_has_stream(node, trace_set->streams.items[i]);
+	for (size_t i = 0; i < meanings->trace_count; i++)
+		scope->traces[i] = node_has_trace(node, meanings->traces[i].trace);
+}
+
+struct error *node_find_scope(const struct node *node, struct engine **engine,
+			      struct row_scope *ret)
+{
+	*ret = SCOPE_ALL;
+	TRY(narrow_keys(node, &ret->from, &ret->until));
+	TRY(snapshot_load_engine(node->snapshot, engine));
+	if (node->stream)
+		narrow_streams(node, (*engine)->meanings, ret);
 	if (!node->thread_lists.count)
 		return NULL;
-	struct schedule *schedule;
-	TRY(snapshot_schedule(node->snapshot, &schedule));
-	TRY(schedule_load(schedule));
-	AUTO(thread_choice) choice;
-	return thread_choice_init(&choice, schedule, node->thread_lists.items,
-				  node->thread_lists.count);
+	return thread_choice_create((*engine)->schedule, node->thread_lists.items,
+				    node->thread_lists.count, &ret->threads);
+}
+
+struct error *node_confirm(const struct node *node)
+{
+	struct engine *engine;
+	AUTO(row_scope) scope = SCOPE_ALL;
+	return node->thread_lists.count ? node_find_scope(node, &engine, &scope) : NULL;
 }
 
 /* A selection that is shared already has a test of its own, which is then the one to prepare. */
 static struct error *select_threads(const struct node *node, struct criteria *criteria,
 				    struct selection **ret)
 {
-	struct schedule *schedule;
-	TRY(snapshot_schedule(node->snapshot, &schedule));
+	struct engine *engine;
+	TRY(snapshot_load_engine(node->snapshot, &engine));
 	/* The threads of one stream's events depend on the switches in others. */
-	criteria->until = MIN(criteria->until, schedule->selection->until);
+	criteria->until = MIN(criteria->until, engine->schedule->selection->until);
 	criteria->event_test =
-		thread_test_create(schedule, node->thread_lists.items, node->thread_lists.count,
+		thread_test_create(engine, node->thread_lists.items, node->thread_lists.count,
 				   criteria->from, criteria->until);
 	AUTO_SELECTION selection = NULL;
 	struct error *err = snapshot_select(node->snapshot, criteria, &selection);

@@ -1,8 +1,9 @@
 /* README.txt at the root. It needs only metadata, so its size is known at once. */
 #include "paths/entries.h"
 #include "plots/wording.h"
-#include "spans/listed.h"
 #include "timeline/capacity.h"
+
+#define MOST_SPAN_EXAMPLES 5
 
 static const char tour[] =
 	"  all/events.EXT      every event, in time order     EXT is txt, csv, tsv or jsonl\n"
@@ -51,13 +52,13 @@ static const char *plural(size_t count, const char *ending)
 
 static void put_span_examples(struct snapshot *snapshot, struct buffer *out)
 {
-	AUTO(span_tables) tables;
-	span_tables_find(&tables, snapshot->trace_set->catalog, snapshot_meanings(snapshot), NULL);
+	AUTO(span_tables) tables = { 0 };
+	span_tables_find(&tables, snapshot_engine(snapshot), NULL);
 	if (tables.list.count)
 		buffer_puts(out, "  $ head -n 5 profile/spans.csv\n");
-	for (size_t i = 0; i < MIN(tables.list.count, BUILT_IN_KIND_COUNT); i++) {
+	for (size_t i = 0; i < MIN(tables.list.count, MOST_SPAN_EXAMPLES); i++) {
 		buffer_puts(out, "  $ head -n 3 ");
-		put_path(out, "spans/", tables.list.items[i].path, ".csv");
+		put_path(out, "spans/", tables.list.items[i]->path, ".csv");
 	}
 }
 

@@ -1,16 +1,14 @@
 /* profile/timeline.pftrace. */
 #include "paths/entries.h"
 #include "paths/parts_content.h"
-#include "snapshot/shared_spans.h"
 #include "timeline/timeline.h"
 
 static struct error *make_parts(const struct node *node, struct parts **ret)
 {
-	int64_t from, until;
-	TRY(node_find_keys(node, &from, &until));
-	AUTO_SPAN_HISTORY history = NULL;
-	TRY(snapshot_listed_history(node->snapshot, &history));
-	return timeline_parts(history, from, until, ret);
+	struct engine *engine;
+	AUTO(row_scope) scope;
+	TRY(node_find_scope(node, &engine, &scope));
+	return timeline_parts(engine, &scope, ret);
 }
 
 static struct error *open_timeline(const struct node *node, struct content **ret)

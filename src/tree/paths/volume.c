@@ -8,12 +8,14 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "engine/history.h"
 #include "index/cache.h"
 #include "operand/operand.h"
 #include "paths/volume_private.h"
 #include "report/report.h"
 #include "snapshot/calibration.h"
 #include "snapshot/follower.h"
+#include "symbols/symbolizer.h"
 #include "trace/access.h"
 
 /* With more, the copy through the kernel is the limit, and each thread takes memory. */
@@ -151,9 +153,12 @@ static struct error *take_first_snapshot(struct volume *volume,
 		(struct snapshot_options){ volume->root, &volume->context,
 					   options->follow && !root_is_archive(volume->root),
 					   options->cache_bytes / 8 };
+	struct engine_options *analyses = &volume->snapshot_options.engine_options;
+	*analyses = (struct engine_options){ histories_create(options->cache_bytes / 4),
+					     .log = complain, volume };
 	TRY(symbolizer_create(&(struct symbolizer_options){ options->sysroot, options->mount_point,
 							    complain, volume },
-			      &volume->snapshot_options.symbolizer));
+			      &analyses->symbolizer));
 	AUTO(found_traces) found;
 	found_traces_search(&found, volume->root, NULL);
 	TRY(set_shifts(volume, options, &found));
@@ -247,7 +252,8 @@ void volume_close(struct volume *volume)
 		return;
 	follower_stop(volume->follower);
 	snapshot_put(volume->latest.snapshot);
-	symbolizer_destroy(volume->snapshot_options.symbolizer);
+	symbolizer_destroy(volume->snapshot_options.engine_options.symbolizer);
+	histories_destroy(volume->snapshot_options.engine_options.histories);
 	index_context_deinit(&volume->context);
 	if (volume->context.units_decoded)
 		prune_cache(volume);

@@ -123,7 +123,7 @@ struct error *snapshot_take(const struct snapshot_options *options,
 				   .generation = trace_set->generation,
 				   .trace_set = trace_set,
 				   .trace_index = trace_index_create(options->context, trace_set),
-				   .symbolizer = options->symbolizer,
+				   .engine_options = options->engine_options,
 				   .fits = options->fits,
 				   .files_hash = found->hash,
 				   .taken = monotonic_ns(),
@@ -154,7 +154,7 @@ void snapshot_put(struct snapshot *snapshot)
 	vector_for_each(cache, &snapshot->caches)
 		lru_deinit(cache);
 	free(snapshot->caches.items);
-	symbols_destroy(snapshot->symbols);
+	engine_destroy(snapshot->engine);
 	schedule_destroy(snapshot->schedule);
 	host_clocks_destroy(snapshot->host_clocks);
 	if (snapshot->meanings)
@@ -286,7 +286,7 @@ struct error *snapshot_host_clocks(struct snapshot *snapshot, struct host_clocks
 	return NULL;
 }
 
-struct error *snapshot_schedule(struct snapshot *snapshot, struct schedule **ret)
+static struct error *obtain_schedule(struct snapshot *snapshot, struct schedule **ret)
 {
 	const struct meanings *meanings = snapshot_meanings(snapshot);
 	AUTO_SELECTION selection = NULL;
@@ -298,13 +298,32 @@ struct error *snapshot_schedule(struct snapshot *snapshot, struct schedule **ret
 	return NULL;
 }
 
-struct symbols *snapshot_symbols(struct snapshot *snapshot)
+struct engine *snapshot_engine(struct snapshot *snapshot)
 {
+	const struct meanings *meanings = snapshot_meanings(snapshot);
 	SCOPED_LOCK(&snapshot->mutex);
-	assert(snapshot->schedule);
-	if (!snapshot->symbols)
-		snapshot->symbols = symbols_create(snapshot->schedule, snapshot->symbolizer);
-	return snapshot->symbols;
+	if (!snapshot->engine)
+		snapshot->engine = engine_create(&snapshot->engine_options, meanings);
+	return snapshot->engine;
+}
+
+struct error *snapshot_load_engine(struct snapshot *snapshot, struct engine **ret)
+{
+	struct schedule *schedule;
+	struct host_clocks *clocks;
+	TRY(obtain_schedule(snapshot, &schedule));
+	TRY(snapshot_host_clocks(snapshot, &clocks));
+	*ret = snapshot_engine(snapshot);
+	return engine_load(*ret, schedule, clocks);
+}
+
+struct error *snapshot_listed_spans(struct snapshot *snapshot, struct span_tables *ret)
+{
+	struct schedule *schedule;
+	TRY(obtain_schedule(snapshot, &schedule));
+	TRY(selection_count(schedule->selection));
+	span_tables_find(ret, snapshot_engine(snapshot), schedule->selection->table_counts);
+	return NULL;
 }
 
 bool snapshot_loses_files(const struct snapshot *snapshot, const struct snapshot *earlier)

@@ -9,8 +9,8 @@
 #ifndef CTFFS_SNAPSHOT_SNAPSHOT_H
 #define CTFFS_SNAPSHOT_SNAPSHOT_H
 
+#include "analyses/registry.h"
 #include "snapshot/lru.h"
-#include "symbols/symbols.h"
 #include "sync/host_clocks.h"
 #include "trace/search.h"
 
@@ -19,7 +19,7 @@ struct snapshot_options {
 	struct index_context *context;
 	bool growing;
 	size_t cache_limit; /* bytes for each kind of shared object, while nobody uses them */
-	struct symbolizer *symbolizer;
+	struct engine_options engine_options;
 	const struct clock_fits *fits; /* that -o sync has applied; else NULL */
 };
 
@@ -28,7 +28,7 @@ struct snapshot {
 	uint64_t generation;
 	struct trace_set *trace_set;
 	struct trace_index *trace_index;
-	struct symbolizer *symbolizer;
+	struct engine_options engine_options;
 	const struct clock_fits *fits;
 	uint64_t files_hash; /* of the search that it was taken from */
 
@@ -48,7 +48,7 @@ struct snapshot {
 	struct meanings *meanings;
 	struct host_clocks *host_clocks;
 	struct schedule *schedule;
-	struct symbols *symbols;
+	struct engine *engine;
 };
 
 /* Reads the metadata of what a search @found. It reuses what it can of @earlier, unless NULL. */
@@ -83,12 +83,15 @@ static inline void selection_put_at(struct selection **selection)
 
 #define AUTO_SELECTION CLEANUP(selection_put_at) struct selection *
 
-/* These last as long as the snapshot. The second may wait for the index, and is not loaded yet. */
+/* These last as long as the snapshot, and need only metadata. */
 const struct meanings *snapshot_meanings(struct snapshot *snapshot);
-struct error *snapshot_schedule(struct snapshot *snapshot, struct schedule **ret);
+struct engine *snapshot_engine(struct snapshot *snapshot);
 
-/* Likewise, after snapshot_schedule(). */
-struct symbols *snapshot_symbols(struct snapshot *snapshot);
+/* The same engine, once it is loaded. This waits for the index, and can be interrupted. */
+struct error *snapshot_load_engine(struct snapshot *snapshot, struct engine **ret);
+
+/* Appends the tables that spans/ lists. It may wait for the index. */
+struct error *snapshot_listed_spans(struct snapshot *snapshot, struct span_tables *ret);
 
 /* It lasts as long as the snapshot, and is not loaded yet. While growing, this may wait. */
 struct error *snapshot_host_clocks(struct snapshot *snapshot, struct host_clocks **ret);

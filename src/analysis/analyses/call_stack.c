@@ -1,0 +1,50 @@
+#include "analyses/call_stack.h"
+
+#include "base/limits.h"
+
+const struct symbol *callee_symbol(struct run *run, struct callee callee, int64_t key)
+{
+	static const struct symbol none;
+	if (callee.address == ID_NONE)
+		return &none;
+	return run_symbol(run, &(struct code_address){ callee.trace,
+						       callee.process ? callee.process : ID_NONE,
+						       (uint64_t)callee.address, key });
+}
+
+static struct text name_frame(struct run *run, const struct frame *frame, size_t depth)
+{
+	if (depth >= LIMIT_STACK_DEPTH)
+		return text_of("[deeper]");
+	struct text name = callee_symbol(run, frame->callee, frame->key)->name;
+	return name.length ? name : text_of("[unknown]");
+}
+
+void call_stack_step(struct run *run, struct buffer *stack)
+{
+	size_t depth = call_stack_depth(stack);
+	if (run->event->action == EVENT_CALL_ENTRY) {
+		struct frame frame = { callee_at_hand(run), run->key, call_stack_hash(stack) };
+		struct text name = name_frame(run, &frame, depth);
+		if (depth <= LIMIT_STACK_DEPTH)
+			frame.hash = hash_bytes(frame.hash, name.bytes, name.length);
+		buffer_append(stack, &frame, sizeof(frame));
+		return;
+	}
+	int64_t address = run_integer(run, ARG_NUMBER);
+	for (size_t at = depth; at-- && depth - at <= MOST_UNWOUND_CALLS;) {
+		if (address == ID_NONE || call_stack_frames(stack)[at].callee.address == address) {
+			stack->length = at * sizeof(struct frame);
+			return;
+		}
+	}
+}
+
+void call_stack_fold(struct run *run, const struct buffer *stack, struct buffer *out)
+{
+	for (size_t i = 0; i < MIN(call_stack_depth(stack), LIMIT_STACK_DEPTH + 1); i++) {
+		struct text name = name_frame(run, &call_stack_frames(stack)[i], i);
+		buffer_append(out, name.bytes, name.length);
+		buffer_putc(out, '\0');
+	}
+}

@@ -1,0 +1,113 @@
+/*
+ * A tracker turns events into the rows of one kind of span. The engine gives it the events that it
+ * asks for in merged order, each with its thread, and takes care of all else: chapters, threads of
+ * its own, checkpoints, the index, following, narrowing and formats.
+ *
+ * A chapter may be stepped through many times, on any thread, and mostly with nobody listening. So
+ * a tracker must do the same each time, and keep nothing outside its state.
+ */
+#ifndef CTFFS_ENGINE_TRACKER_H
+#define CTFFS_ENGINE_TRACKER_H
+
+#include "engine/span.h"
+#include "engine/state.h"
+#include "threads/gap_map.h"
+
+struct engine;
+struct span_table;
+
+/* What only the whole trace tells, such as the names of addresses. It is found beforehand. */
+struct prescan {
+	/* @hash is of all in @facts that rows depend on. It can be interrupted. */
+	struct error *(*load)(struct engine *engine, void **facts, uint64_t *hash);
+	void (*destroy)(void *facts); /* optional */
+	/* Optional: each run gets this many zeroed bytes for its lookups. */
+	size_t cache_size;
+	void (*cache_deinit)(void *cache);
+};
+
+#define MOST_PRESCANS 2
+
+struct span_column {
+	struct row_column column;
+	bool needs_end; /* so it is absent in spans/open/ */
+};
+
+struct span_columns {
+	VECTOR(struct span_column) list;
+};
+
+/* How the timeline shows the rows. */
+enum shown { SHOWN_ON_THREADS, SHOWN_ON_CPUS, SHOWN_AS_TURNS, SHOWN_AS_WAKES, NOT_SHOWN };
+
+struct tracker {
+	const char *name; /* of its table */
+	uint32_t version; /* raise it whenever the same events would give other rows or state */
+	const struct span_column *columns; /* after the common ones, up to one without a name */
+	enum shown shown;
+
+	/*
+	 * The BIT() of each action that it takes. A trace must declare one that begins and one that
+	 * ends, or else the table is refused with the @events to enable for its tracer.
+	 */
+	uint64_t begins, ends, others;
+	const struct vocabulary *vocabulary; /* optional, for actions from EVENT_FIRST_OWN on */
+	const char *events[TRACER_COUNT];
+	const struct prescan *prescans[MOST_PRESCANS];
+
+	size_t value_size; /* in its state */
+	bool has_bytes; /* see state_bytes() */
+
+	void (*step)(struct run *run, const struct chapter_event *event);
+	/* Optional: death->thread has died. */
+	void (*forget)(struct run *run, const struct chapter_event *death);
+	/* At the trace's end, for each value. It reports what is still open, and changes nothing.
+	 */
+	void (*finish)(struct run *run, void *value);
+
+	/* These two may read the row's own value, its events and the prescans, but no other state.
+	 */
+	struct text (*name_row)(const struct span_row *row);
+	void (*fill_row)(const struct span_row *row, struct datum *own);
+
+	/* Optional, where tables have settings: in place of @vocabulary, and of @columns. */
+	const struct bound_meaning *(*bind)(const struct span_table *table,
+					    const struct meanings *meanings, uint32_t class);
+	void (*add_columns)(const struct span_table *table, struct catalog *catalog,
+			    struct arena *arena, struct span_columns *columns);
+};
+
+struct class_binding {
+	uint32_t class;
+	const struct bound_meaning *own;
+};
+
+/* One tracker with its settings: a table of spans/. The engine makes it. Thread-safe. */
+struct span_table {
+	const struct tracker *tracker;
+	const char *path; /* below spans/, without an extension */
+	const char *title; /* of its tracks in the timeline */
+	const void *settings;
+	uint64_t settings_hash; /* of whatever of those the path does not say */
+
+	VECTOR(struct class_binding) classes; /* that it takes, in order */
+	uint64_t actions; /* of those */
+	struct span_columns columns; /* its own */
+	struct arena arena;
+
+	/* Valid after engine_prepare(). */
+	atomic_bool is_prepared;
+	uint64_t hash; /* of all that its rows depend on besides the schedule */
+	struct gap_map gaps; /* those that could have held its events, or switches */
+	const void *facts[MOST_PRESCANS];
+	struct history *history;
+};
+
+static inline uint64_t binding_actions(const struct meanings *meanings,
+				       const struct class_binding *binding)
+{
+	return (BIT(meanings->classes[binding->class].bound->action) | BIT(binding->own->action)) &
+	       ~BIT(EVENT_OTHER);
+}
+
+#endif

@@ -1,0 +1,82 @@
+/*
+ * The tracers' vocabulary, bound to the classes of a trace set: what each class means and in which
+ * fields it says so, and which traces are of one machine. Needs only metadata. Immutable.
+ */
+#ifndef CTFFS_MEANINGS_MEANINGS_H
+#define CTFFS_MEANINGS_MEANINGS_H
+
+#include "event/event.h"
+#include "meanings/tracers.h"
+#include "trace/trace_set.h"
+
+struct trace_meaning {
+	const struct trace *trace;
+	struct origin origin;
+	/*
+	 * The trace whose switches say what ran on this one's CPUs: for user space, the kernel
+	 * trace of the same boot if there is one; else itself.
+	 */
+	uint32_t host;
+	/* Tells apart the traces of one host that may all record the same thread. */
+	uint32_t session;
+	uint64_t actions; /* the BIT() of each that it declares */
+	bool has_threads; /* whether or not its events tell them */
+};
+
+struct class_meaning {
+	const struct bound_meaning *bound; /* never NULL */
+	uint32_t trace; /* in meanings.traces */
+	bool may_repeat; /* another channel of its trace has a class of its name */
+	bool tells_emitter; /* it has a thread's or a process's id */
+	struct emitter emitter;
+};
+
+struct meanings {
+	struct catalog *catalog;
+	struct trace_meaning *traces; /* like trace_set.traces */
+	size_t trace_count;
+	struct class_meaning *classes; /* by catalog class */
+	size_t class_count;
+	uint32_t session_count;
+	struct arena arena;
+};
+
+/* @trace_set must outlive them. */
+void meanings_init(struct meanings *meanings, const struct trace_set *trace_set);
+void meanings_deinit(struct meanings *meanings);
+
+/* The index of @trace in meanings->traces. */
+uint32_t meanings_trace(const struct meanings *meanings, const struct trace *trace);
+
+/* By catalog class: whether it has one of @actions, which are BIT()s. The caller frees it. */
+bool *meanings_classes(const struct meanings *meanings, uint64_t actions);
+
+/* Whether events of @stream may be of a class that is @wanted, which is by catalog class. */
+bool stream_may_have(const struct stream *stream, const bool *wanted);
+
+static inline bool action_is_switch(unsigned int action)
+{
+	return action >= EVENT_SWITCH && action <= EVENT_SWITCH_IN;
+}
+
+static inline bool trace_is_user_space(const struct trace_meaning *trace)
+{
+	return trace->origin.tracer == TRACER_LTTNG_UST;
+}
+
+/* For an event as a cursor gives it. Each takes a field of its contexts or payload, or NULL. */
+static inline int64_t event_integer(struct event *event, const struct field_class *field)
+{
+	return field ? (int64_t)event_slots(event)[field->slot].number : ID_NONE;
+}
+
+static inline struct text event_text(struct event *event, const struct field_class *field)
+{
+	if (!field)
+		return (struct text){ 0 };
+	const struct value *value = &event_slots(event)[field->slot];
+	const char *bytes = (const char *)value_bytes(value);
+	return (struct text){ bytes, strnlen(bytes, value->size) };
+}
+
+#endif

@@ -1,0 +1,125 @@
+/* What known tracers say of threads, CPUs and calls, which all analyses share. */
+#ifndef CTFFS_MEANINGS_TRACERS_H
+#define CTFFS_MEANINGS_TRACERS_H
+
+#include "meanings/vocabulary.h"
+
+/* For a tid, a pid, a CPU or any other number that is not known. */
+#define ID_NONE INT64_MIN
+
+/* Linux cuts a thread's name to this. */
+#define COMM_LENGTH 15
+
+/* Linux's first PID namespace, in which ids are the host's. */
+#define HOST_PID_NAMESPACE 0xeffffffcu
+
+enum event_action {
+	EVENT_OTHER,
+	/* From ARG_TID to ARG_NEXT_TID. Zephyr gives each half an event of its own. */
+	EVENT_SWITCH,
+	EVENT_SWITCH_OUT,
+	EVENT_SWITCH_IN,
+	EVENT_WAKING, /* of ARG_TID, in the waker */
+	EVENT_WAKE, /* perhaps on another CPU than the waker's */
+	EVENT_WAKE_NEW,
+	EVENT_FORK, /* ARG_TID makes ARG_NEXT_TID */
+	EVENT_EXEC,
+	EVENT_EXIT, /* ARG_TID will die with one of its next switches */
+	EVENT_THREAD_GONE,
+	EVENT_THREAD_INFO,
+	EVENT_PROCESS_NAME, /* of whoever emits it */
+	EVENT_SYSCALL_ENTRY,
+	EVENT_SYSCALL_EXIT,
+	EVENT_IRQ_ENTRY,
+	EVENT_IRQ_EXIT,
+	EVENT_SOFTIRQ_ENTRY,
+	EVENT_SOFTIRQ_EXIT,
+	EVENT_TIMER_ENTRY, /* of a timer's handler */
+	EVENT_TIMER_EXIT,
+	EVENT_DISK_DONE,
+	EVENT_PACKET_RECEIVED,
+	EVENT_CALL_ENTRY,
+	EVENT_CALL_EXIT,
+	/* The actions of an analysis's own vocabulary count from here, up to 63. */
+	EVENT_FIRST_OWN = 32,
+};
+
+#define SWITCHES (BIT(EVENT_SWITCH) | BIT(EVENT_SWITCH_OUT) | BIT(EVENT_SWITCH_IN))
+#define WAKES (BIT(EVENT_WAKING) | BIT(EVENT_WAKE) | BIT(EVENT_WAKE_NEW))
+
+enum argument {
+	ARG_TID,
+	ARG_PID,
+	ARG_NAME, /* of a thread or an interrupt handler; EVENT_EXEC: a path */
+	ARG_NEXT_TID, /* EVENT_EXEC: the one that it had before */
+	ARG_NEXT_PID,
+	ARG_NEXT_NAME,
+	/* A switch's state; a wake's CPU; a system call's, interrupt's or function's number. */
+	ARG_NUMBER,
+	ARG_RESULT,
+	ARG_NEXT_PRIORITY, /* as Linux has it */
+	ARG_NEXT_TOP_PRIORITY, /* as top(1) shows it, 100 lower */
+	ARG_PARENT_PID,
+	/* The ids of ARG_TID in one PID namespace, or those of a fork's child in each of its. */
+	ARG_VTID,
+	ARG_VPID,
+	ARG_VTIDS,
+	ARG_NAMESPACE,
+	ARG_LEVEL, /* of the namespace; the host's is 0 */
+};
+
+extern const struct vocabulary tracer_vocabulary;
+
+/* The fields in which an event says who emitted it, and where. Each may be NULL. */
+struct emitter {
+	const struct field_class *tid, *pid; /* the host's */
+	const struct field_class *vtid, *vpid, *pid_namespace;
+	const struct field_class *name;
+	const struct field_class *cpu;
+	const struct field_class *packet_cpu; /* among the packet's values */
+};
+
+enum tracer {
+	TRACER_OTHER,
+	TRACER_LTTNG_KERNEL,
+	TRACER_LTTNG_UST,
+	TRACER_PERF,
+	TRACER_ZEPHYR,
+	TRACER_COUNT,
+};
+
+/* What a trace's metadata says of where it comes from. Text is NULL if it does not say. */
+struct origin {
+	enum tracer tracer;
+	bool is_lttng;
+	bool is_linux; /* a kernel's trace; each CPU's idle thread is 0 */
+	const char *hostname, *boot_id, *kernel_release;
+	/* For a trace of one process. */
+	int64_t pid;
+	const char *process_name;
+	/* The state of a switch's leaving thread that means dead, besides 16 and 32; or 0. */
+	int64_t dead_state;
+};
+
+struct origin origin_of(const struct catalog *catalog, const struct trace_class *trace);
+struct emitter emitter_of(const struct origin *origin, const struct event_class *event);
+
+/* Whether a thread that leaves a CPU in @state has died. It @is_exiting after an EVENT_EXIT. */
+bool state_is_dead(const struct origin *origin, int64_t state, bool is_exiting);
+
+/* Whether it could have run on. Linux marks that with a high bit, which depends on its version. */
+static inline bool state_is_runnable(int64_t state)
+{
+	return !(state & 0xff);
+}
+
+/* Whether a thread of this name belongs to the tracer, and says nothing of its program's name. */
+bool is_tracer_thread(struct text name);
+
+/* Of the error that a system call's @result is, such as "ENOENT"; or NULL. */
+const char *error_name(int64_t result);
+
+/* Linux's name for a soft interrupt, such as "NET_RX"; or NULL. */
+const char *softirq_name(uint64_t number);
+
+#endif

@@ -1,0 +1,281 @@
+#include "threads/attribution.h"
+
+#include <assert.h>
+
+#include "threads/virtual_threads.h"
+
+void attribution_init(struct attribution *attribution, const struct schedule *schedule)
+{
+	assert(schedule->loaded);
+	*attribution =
+		(struct attribution){ schedule, .cpus = xcalloc(schedule->cpus.count,
+								sizeof(*attribution->cpus)) };
+	chapter_events_init(&attribution->events, schedule->meanings);
+}
+
+void attribution_deinit(struct attribution *attribution)
+{
+	chapter_events_deinit(&attribution->events);
+	free(attribution->turns.items);
+	id_map_deinit(&attribution->threads);
+	free(attribution->cpus);
+	free(attribution->order.items);
+	free(attribution->turn_starts.items);
+}
+
+/* Where one pass stands. */
+struct pass {
+	struct attribution *attribution;
+	const struct schedule *schedule;
+	const struct thread_table *table;
+	int64_t first_key;
+	uint32_t ordinal;
+	size_t event_note, event_notes_end, thread_note, thread_notes_end;
+	int64_t thread_note_key; /* of the next one; INT64_MAX if there is none */
+};
+
+static void bind(struct pass *pass, uint32_t thread, const struct thread_identity *identity,
+		 bool replaces)
+{
+	const struct thread *own = thread_at(pass->table, thread);
+	struct id_map *threads = &pass->attribution->threads;
+	struct id_entry *entry = id_map_entry(
+		threads, thread_id(own->trace, own->flags, own->pid_namespace, identity->tid));
+	if (replaces || !entry->value)
+		id_map_set(threads, entry, thread);
+}
+
+static void start(struct pass *pass, const struct roster *roster)
+{
+	struct attribution *attribution = pass->attribution;
+	const struct schedule *schedule = pass->schedule;
+	struct id_map *threads = &attribution->threads;
+	if (threads->count)
+		memset(threads->entries, 0, threads->capacity * sizeof(*threads->entries));
+	threads->count = 0;
+	for (size_t i = roster->inherited; i < roster[1].inherited; i++) {
+		uint32_t thread = schedule->inherited.items[i];
+		bind(pass, thread, thread_identity(pass->table, thread, pass->first_key), false);
+	}
+	for (uint32_t i = roster->threads; i < roster[1].threads; i++)
+		bind(pass, i, &thread_at(pass->table, i)->first, false);
+	for (size_t i = 0; i < schedule->cpus.count; i++)
+		attribution->cpus[i] = roster->cpu_states + i < roster[1].cpu_states
+					       ? schedule->cpu_states.items[roster->cpu_states + i]
+					       : CPU_STATE_START;
+}
+
+/* Turns */
+
+static ALWAYS_INLINE void end_turn(struct pass *pass, uint32_t cpu, int64_t key, uint32_t next,
+				   unsigned int ending)
+{
+	struct attribution *attribution = pass->attribution;
+	struct cpu_state *state = &attribution->cpus[cpu];
+	if (key >= pass->first_key)
+		vector_push(&attribution->turns,
+			    (struct turn){ MAX(state->since, pass->first_key), key, state->since,
+					   state->thread, next, cpu, ending,
+					   (uint32_t)attribution->order.count });
+	state->since = key;
+	state->thread = next;
+}
+
+static ALWAYS_INLINE void make_implied(struct pass *pass, uint32_t cpu, int64_t key)
+{
+	const struct cpu *own = &pass->schedule->cpus.items[cpu];
+	struct cpu_state *state = &pass->attribution->cpus[cpu];
+	for (; state->implied_count < own->implied.count; state->implied_count++) {
+		const struct implied_switch *implied = &own->implied.items[state->implied_count];
+		if (likely(implied->key > key ||
+			   (implied->key == key && !implied->is_before_events)))
+			return;
+		/* The chapter before has ended with one of its own last key. */
+		end_turn(pass, cpu, implied->key, implied->thread, TURN_ENDS_UNSEEN);
+		pass->attribution->turns.count -=
+			implied->key == pass->first_key && implied->is_before_events;
+	}
+}
+
+/* Threads */
+
+static uint32_t find(const struct pass *pass, const struct class_meaning *meaning, int64_t tid)
+{
+	if (!tid && pass->schedule->meanings->traces[meaning->trace].origin.is_linux)
+		return thread_of_trace(meaning->trace);
+	return id_map_get(&pass->attribution->threads, thread_id(meaning->trace, 0, 0, tid));
+}
+
+static uint32_t find_argument(const struct pass *pass, const struct chapter_event *event,
+			      const struct class_meaning *meaning, enum argument which)
+{
+	const struct field_class *field = meaning->bound->fields[which];
+	return field ? find(pass, meaning, field_integer(event, field)) : THREAD_NONE;
+}
+
+/* Of the kernel's threads, for an event that has a vtid. @running is THREAD_NONE if unsure. */
+static void take_virtual(const struct pass *pass, struct chapter_event *event, uint32_t running)
+{
+	const struct thread *own = thread_at(pass->table, event->other);
+	event->thread = own->host_thread ? own->host_thread : event->other;
+	if (likely(event->thread == running))
+		return;
+	if (running && thread_answers_to(thread_at(pass->table, running), own))
+		event->thread = running;
+	else if (own->flags & THREAD_IS_SHARED || (running && own->host_thread))
+		event->flags |= EVENT_THREAD_IS_UNSURE;
+}
+
+/* @cpu is an index plus one, or 0. */
+static ALWAYS_INLINE void find_emitter(const struct pass *pass, struct chapter_event *event,
+				       const struct class_meaning *meaning, uint32_t cpu)
+{
+	const struct schedule *schedule = pass->schedule;
+	const struct cpu *own = cpu ? &schedule->cpus.items[cpu - 1] : NULL;
+	uint32_t running = own ? pass->attribution->cpus[cpu - 1].thread : THREAD_NONE;
+	int64_t key = event->key;
+	/* User space may have been traced for longer than the kernel. */
+	if (own && own->trace != meaning->trace && (key < own->from || key > own->until))
+		running = THREAD_NONE;
+	bool is_unsure = running && unlikely(schedule->switch_gaps.first <= key) &&
+			 gap_at(&schedule->switch_gaps, own->trace, own->number, key);
+	if (meaning->tells_emitter) {
+		struct id_key id;
+		if (meaning->emitter.tid) {
+			event->thread =
+				find(pass, meaning, field_integer(event, meaning->emitter.tid));
+		} else if (virtual_id(event, meaning, &id)) {
+			event->other = id_map_get(&pass->attribution->threads, id);
+			if (thread_is_known(pass->table, event->other))
+				take_virtual(pass, event, is_unsure ? THREAD_NONE : running);
+		}
+		if (event->thread)
+			return;
+	}
+	if (!event->other &&
+	    unlikely(schedule->meanings->traces[meaning->trace].origin.pid != ID_NONE))
+		event->other = thread_of_trace(meaning->trace);
+	event->thread = running ? running : event->other;
+	event->flags |= EVENT_THREAD_IS_INFERRED | (is_unsure ? EVENT_THREAD_IS_UNSURE : 0);
+}
+
+static void add_death(struct pass *pass, int64_t key, uint32_t thread, enum note_kind kind)
+{
+	struct chapter_events *events = &pass->attribution->events;
+	vector_push(&pass->attribution->order, (uint32_t)events->list.count);
+	vector_push(
+		&events->list,
+		(struct chapter_event){ key, key, .cpu = CPU_NONE,
+					.flags = EVENT_IS_DEATH |
+						 (kind == NOTE_LAST_DEATH ? EVENT_ENDS_PROCESS : 0),
+					.thread = thread });
+}
+
+static NOINLINE void take_thread_notes(struct pass *pass, int64_t key)
+{
+	for (pass->thread_note_key = INT64_MAX; pass->thread_note < pass->thread_notes_end;
+	     pass->thread_note++) {
+		const struct thread_note *note =
+			&pass->schedule->thread_notes.items[pass->thread_note];
+		if (note->key > key) {
+			pass->thread_note_key = note->key;
+			return;
+		}
+		if (note->kind == NOTE_TAKES_ID)
+			bind(pass, note->thread,
+			     thread_identity(pass->table, note->thread, note->key), true);
+		else
+			add_death(pass, note->key, note->thread, note->kind);
+	}
+}
+
+static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
+{
+	struct attribution *attribution = pass->attribution;
+	const struct meanings *meanings = pass->schedule->meanings;
+	if (unlikely(attribution->events.list.items[index].key >= pass->thread_note_key))
+		take_thread_notes(pass, attribution->events.list.items[index].key);
+	struct chapter_event *event = &attribution->events.list.items[index];
+	const struct class_meaning *meaning = &meanings->classes[event->class];
+	uint32_t cpu = schedule_find_cpu(pass->schedule, meanings->traces[meaning->trace].host,
+					 event_cpu(event));
+	if (cpu)
+		make_implied(pass, cpu - 1, event->key);
+	find_emitter(pass, event, meaning, cpu);
+	if (cpu && event->thread == attribution->cpus[cpu - 1].thread) {
+		event->flags |= EVENT_THREAD_IS_RUNNING;
+		if (attribution->turn_starts.capacity)
+			attribution->turn_starts.items[index] = attribution->cpus[cpu - 1].since;
+	}
+	const struct event_note *note = NULL;
+	if (is_numbered(meaning)) {
+		if (pass->event_note < pass->event_notes_end &&
+		    pass->schedule->event_notes.items[pass->event_note].ordinal == pass->ordinal)
+			note = &pass->schedule->event_notes.items[pass->event_note++];
+		pass->ordinal++;
+	}
+	if (unlikely(note && note->kind == NOTE_VOID))
+		event->flags |= EVENT_IS_VOID;
+	if (action_is_switch(event->action)) {
+		event->other = find_argument(pass, event, meaning, ARG_NEXT_TID);
+		/* A switch belongs to the thread that leaves, if it names one. */
+		if (event->action == EVENT_SWITCH_IN || meaning->bound->fields[ARG_TID]) {
+			event->thread = event->action == EVENT_SWITCH_IN
+						? event->other
+						: find_argument(pass, event, meaning, ARG_TID);
+			event->flags &= EVENT_IS_VOID;
+		}
+		if (cpu && !(event->flags & EVENT_IS_VOID))
+			end_turn(pass, cpu - 1, event->key, event->other, TURN_ENDS_WITH_SWITCH);
+	} else if (BIT(event->action) & (WAKES | BIT(EVENT_FORK))) {
+		event->other = find_argument(pass, event, meaning,
+					     event->action == EVENT_FORK ? ARG_NEXT_TID : ARG_TID);
+	}
+	/* Only the first few threads are idle, and only events that name none stand for any. */
+	if (event->thread > meanings->trace_count &&
+	    (event->thread != event->other || thread_is_known(pass->table, event->thread)))
+		event->flags |= EVENT_THREAD_IS_REAL;
+	vector_push(&attribution->order, index);
+	if (note && note->kind != NOTE_VOID)
+		add_death(pass, event->key, event->thread, note->kind);
+}
+
+int64_t attribution_turn_began(const struct attribution *attribution,
+			       const struct chapter_event *event)
+{
+	return attribution->turn_starts.items[event - attribution->events.list.items];
+}
+
+struct error *attribution_load(struct attribution *attribution, size_t chapter, int64_t until,
+			       const bool *wanted)
+{
+	const struct schedule *schedule = attribution->schedule;
+	struct chapter_events *events = &attribution->events;
+	attribution->chapter = chapter;
+	attribution->turns.count = attribution->order.count = 0;
+	TRY(chapter_events_load(events, schedule->chapters, chapter, until, wanted));
+
+	const struct chapter_range *range = &schedule->chapters->list.items[chapter].range;
+	const struct roster *roster = &schedule->rosters.items[chapter];
+	struct pass pass = { attribution,
+			     schedule,
+			     &schedule->threads,
+			     range->begin.key,
+			     .event_note = roster->event_notes,
+			     roster[1].event_notes,
+			     roster->thread_notes,
+			     roster[1].thread_notes,
+			     INT64_MIN };
+	start(&pass, roster);
+	if (schedule->gaps.list.count)
+		vector_reserve(&attribution->turn_starts, events->list.count);
+	vector_for_each(index, &events->order)
+		take_event(&pass, *index);
+	take_thread_notes(&pass, until);
+	int64_t end = MIN(range->end.key, saturating_add(until, 1));
+	for (uint32_t cpu = 0; cpu < schedule->cpus.count; cpu++) {
+		make_implied(&pass, cpu, MIN(end, until));
+		end_turn(&pass, cpu, end, attribution->cpus[cpu].thread, TURN_GOES_ON);
+	}
+	return NULL;
+}

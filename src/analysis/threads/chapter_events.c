@@ -1,0 +1,292 @@
+#include "threads/chapter_events.h"
+
+#include "base/interrupt.h"
+
+/* With its slack, a block is one huge page. */
+#define BLOCK_BYTES (2 * MIB - KIB)
+
+/* The events of one stream that are still to be merged. */
+struct stream_run {
+	uint32_t next, end;
+};
+
+void chapter_events_init(struct chapter_events *events, const struct meanings *meanings)
+{
+	*events = (struct chapter_events){
+		.meanings = meanings,
+		.layouts = xcalloc(meanings->class_count, sizeof(struct plain_layout *)),
+	};
+}
+
+void chapter_events_deinit(struct chapter_events *events)
+{
+	for (size_t i = 0; i < events->meanings->class_count; i++)
+		free(events->layouts[i]);
+	vector_for_each(block, &events->blocks)
+		buffer_deinit(block);
+	free(events->layouts);
+	free(events->blocks.items);
+	free(events->list.items);
+	free(events->order.items);
+	free(events->runs.items);
+	heap_deinit(&events->heap);
+}
+
+static NOINLINE void take_block(struct chapter_events *events, size_t size)
+{
+	if (events->next_block == events->blocks.count)
+		vector_push(&events->blocks, (struct buffer){ 0 });
+	struct buffer *block = &events->blocks.items[events->next_block++];
+	/* A small trace should not pay for a huge page. */
+	buffer_renew(block, MAX(size, events->next_block > 1 ? BLOCK_BYTES : BLOCK_BYTES / 16));
+	events->room = block->data;
+	events->room_end = block->data + block->capacity;
+}
+
+/* It stays put until the next chapter, and may be read for BUFFER_SLACK past its end. */
+static ALWAYS_INLINE void *allocate(struct chapter_events *events, size_t size)
+{
+	size = align_up(size, sizeof(uint64_t));
+	if (unlikely(size >= (size_t)(events->room_end - events->room)))
+		take_block(events, size);
+	events->room += size;
+	return events->room - size;
+}
+
+/* Slots. These take the @slots of a whole event or packet, and the @frame that @class is in. */
+
+/* How many there are at least, with those of array elements. */
+static size_t count_slots(const struct field_class *class, const struct value *slots, size_t frame)
+{
+	size_t count = frame + class->slot + class->slot_count;
+	const struct value *value = &slots[frame + class->slot];
+	if (class->type == FIELD_STRUCT) {
+		for (size_t i = 0; i < class->member_count; i++) {
+			const struct field_class *member = class->members[i].class;
+			size_t own = member->type >= FIELD_STRUCT
+					     ? count_slots(member, slots, frame)
+					     : 0;
+			count = MAX(count, own);
+		}
+	} else if (class->type == FIELD_VARIANT) {
+		size_t own = count_slots(class->members[value->number].class, slots, frame);
+		count = MAX(count, own);
+	} else if (class->type == FIELD_OPTIONAL && value->number) {
+		size_t own = count_slots(class->element, slots, frame);
+		count = MAX(count, own);
+	} else if (class->type == FIELD_ARRAY) {
+		const struct field_class *element = class->element;
+		count = MAX(count, value->number + value->size * element->slot_count);
+		for (size_t i = 0; element->type >= FIELD_STRUCT && i < value->size; i++) {
+			size_t own = count_slots(element, slots,
+						 value->number + i * element->slot_count);
+			count = MAX(count, own);
+		}
+	}
+	return count;
+}
+
+/* Copies the bytes that its strings and BLOBs have in the input. */
+static void keep_bytes(struct chapter_events *events, const struct field_class *class,
+		       struct value *slots, size_t frame)
+{
+	struct value *value = &slots[frame + class->slot];
+	if (class->type == FIELD_STRING || class->type == FIELD_BLOB) {
+		void *copy = allocate(events, value->size);
+		value->number =
+			(uintptr_t)(value->size ? memcpy(copy, value_bytes(value), value->size)
+						: copy);
+	} else if (class->type == FIELD_STRUCT) {
+		for (size_t i = 0; i < class->member_count; i++) {
+			if (class->members[i].class->type >= FIELD_STRING)
+				keep_bytes(events, class->members[i].class, slots, frame);
+		}
+	} else if (class->type == FIELD_VARIANT) {
+		keep_bytes(events, class->members[value->number].class, slots, frame);
+	} else if (class->type == FIELD_OPTIONAL && value->number) {
+		keep_bytes(events, class->element, slots, frame);
+	} else if (class->type == FIELD_ARRAY && class->element->type >= FIELD_STRING) {
+		for (size_t i = 0; i < value->size; i++)
+			keep_bytes(events, class->element, slots,
+				   value->number + i * class->element->slot_count);
+	}
+}
+
+/* Of @count @scopes, any of which may be NULL. */
+static struct event_body *keep_slots(struct chapter_events *events,
+				     const struct field_class *const *scopes, size_t count,
+				     const struct value *slots)
+{
+	size_t slot_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		size_t own = scopes[i] ? count_slots(scopes[i], slots, 0) : 0;
+		slot_count = MAX(slot_count, own);
+	}
+	struct event_body *body = allocate(events, sizeof(*body) + slot_count * sizeof(*slots));
+	body->layout = NULL;
+	for (size_t i = 0; slot_count && i < count; i++) {
+		if (!i)
+			memcpy(body->bytes, slots, slot_count * sizeof(*slots));
+		if (scopes[i])
+			keep_bytes(events, scopes[i], (struct value *)body_slots(body), 0);
+	}
+	return body;
+}
+
+/* Events */
+
+static const struct event_class *class_of(const struct chapter_events *events,
+					  const struct event *event)
+{
+	return events->meanings->catalog->classes[event->class].event;
+}
+
+/* For a body that is not plain, and for the first of each class that is. */
+static NOINLINE const struct event_body *keep_unusual(struct chapter_events *events,
+						      struct event *event)
+{
+	const struct event_class *class = class_of(events, event);
+	const struct field_run *run = event->unloaded;
+	struct plain_layout **layout = &events->layouts[event->class];
+	if (run && !*layout) {
+		*layout = xcalloc(1, sizeof(**layout) + class->slot_count * sizeof(struct load *));
+		(*layout)->run = run;
+		(*layout)->slot_count = class->slot_count;
+		for (const struct load *load = run->loads; load != run->end; load++)
+			(*layout)->by_slot[load->slot] = load;
+	}
+	const struct field_class *scopes[] = { class->stream->common_context,
+					       class->specific_context, class->payload };
+	return keep_slots(events, scopes, ARRAY_SIZE(scopes), event_slots(event));
+}
+
+static ALWAYS_INLINE const struct event_body *keep_body(struct chapter_events *events,
+							struct event *event)
+{
+	const struct plain_layout *layout = events->layouts[event->class];
+	if (unlikely(!layout || layout->run != event->unloaded))
+		return keep_unusual(events, event);
+	size_t size = (layout->run->bits + 7) / 8;
+	struct event_body *body = allocate(events, sizeof(*body) + size);
+	body->layout = layout;
+	/* Both have slack, and a copy of fixed size needs no branch on the length. */
+	memcpy(body->bytes, event->bytes, BUFFER_SLACK);
+	if (unlikely(size > BUFFER_SLACK))
+		memcpy(body->bytes, event->bytes, size);
+	return body;
+}
+
+static NOINLINE const struct event_packet *keep_packet(struct chapter_events *events, size_t stream,
+						       struct stream_cursor *cursor)
+{
+	const struct resume_point *at = stream_cursor_resume_point(cursor);
+	const struct event *event = stream_cursor_event(cursor);
+	const struct field_class *context = class_of(events, event)->stream->packet_context;
+	struct event_packet *packet = allocate(events, sizeof(*packet));
+	*packet = (struct event_packet){ (uint32_t)stream, at->at.packet, at->at.bit, at->trusted,
+					 body_slots(keep_slots(events, &context, 1,
+							       event->packet_slots)) };
+	return packet;
+}
+
+static ALWAYS_INLINE void keep_event(struct chapter_events *events, struct stream_cursor *cursor,
+				     const struct event_packet *packet)
+{
+	struct event *event = stream_cursor_event(cursor);
+	const struct resume_point *at = stream_cursor_resume_point(cursor);
+	const struct class_meaning *meaning = &events->meanings->classes[event->class];
+	vector_reserve(&events->list, 1);
+	struct chapter_event *kept = &events->list.items[events->list.count++];
+	*kept = (struct chapter_event){ .key = at->key,
+					.time = event->time,
+					.body = keep_body(events, event),
+					.packet = packet,
+					.clock = at->clock,
+					.bit = (uint32_t)(at->at.bit - packet->first_bit),
+					.class = event->class,
+					.action = (uint16_t)meaning->bound->action };
+	const struct field_class *in_packet = meaning->emitter.packet_cpu;
+	uint64_t cpu = in_packet ? packet->slots[in_packet->slot].number
+				 : (uint64_t)field_integer(kept, meaning->emitter.cpu);
+	kept->cpu = (uint32_t)MIN(cpu, CPU_NONE);
+}
+
+static bool is_before(const struct stream_cursor *cursor, size_t stream,
+		      const struct merge_pos *cut)
+{
+	struct merge_pos pos = { stream_cursor_key(cursor), stream, stream_cursor_pos(cursor) };
+	return merge_pos_compare(&pos, cut) < 0;
+}
+
+static struct error *keep_stream(struct chapter_events *events, struct stream_cursor *cursor,
+				 const struct stream_range *range, const struct chapter_range *cuts,
+				 int64_t until)
+{
+	size_t stream = range->stream;
+	stream_cursor_start(cursor, cursor->selection->streams[stream].stream_index, &range->start,
+			    range->end, cuts->begin.key, MIN(cuts->end.key, until));
+	const struct event_packet *packet = NULL;
+	while (stream_cursor_next(cursor)) {
+		const struct resume_point *at = stream_cursor_resume_point(cursor);
+		if (unlikely((at->key == cuts->begin.key) | (at->key == cuts->end.key)) &&
+		    (is_before(cursor, stream, &cuts->begin) ||
+		     !is_before(cursor, stream, &cuts->end)))
+			continue;
+		if (unlikely(!packet || packet->number != at->at.packet ||
+			     packet->is_trusted != at->trusted ||
+			     at->at.bit - packet->first_bit > UINT32_MAX))
+			packet = keep_packet(events, stream, cursor);
+		keep_event(events, cursor, packet);
+	}
+	return stream_cursor_finish(cursor);
+}
+
+static void merge(struct chapter_events *events)
+{
+	const struct chapter_event *list = events->list.items;
+	struct heap *heap = &events->heap;
+	for (size_t i = 0; i < events->runs.count; i++)
+		heap_push(heap, (struct heap_entry){ list[events->runs.items[i].next].key, i });
+	vector_reserve(&events->order, events->list.count);
+	for (uint32_t *out = events->order.items; heap->entries.count;) {
+		size_t rank = heap->entries.items[0].rank;
+		struct stream_run *run = &events->runs.items[rank];
+		*out++ = run->next++;
+		if (unlikely(run->next == run->end))
+			heap_pop(heap);
+		else
+			heap_replace_top(heap, (struct heap_entry){ list[run->next].key, rank });
+	}
+	events->order.count = events->list.count;
+}
+
+struct error *chapter_events_load(struct chapter_events *events, const struct chapters *chapters,
+				  size_t index, int64_t until, const bool *wanted)
+{
+	events->list.count = events->order.count = events->runs.count = events->next_block = 0;
+	events->room = events->room_end;
+	TRY(interrupt_check());
+	AUTO(stream_ranges) ranges = { 0 };
+	TRY(chapters_find_ranges(chapters, index, NULL, 0, &ranges));
+	AUTO(stream_cursor) cursor;
+	stream_cursor_init(&cursor, chapters->selection, wanted);
+	vector_for_each(range, &ranges.list) {
+		uint32_t first = (uint32_t)events->list.count;
+		TRY(keep_stream(events, &cursor, range, &chapters->list.items[index].range, until));
+		if (first < events->list.count)
+			vector_push(&events->runs,
+				    (struct stream_run){ first, (uint32_t)events->list.count });
+	}
+	merge(events);
+	return NULL;
+}
+
+int64_t field_element(const struct chapter_event *event, const struct field_class *field,
+		      int64_t index)
+{
+	if (!field)
+		return ID_NONE;
+	const struct value *slots = body_slots(event->body), *array = &slots[field->slot];
+	uint64_t at = (uint64_t)index + (index < 0 ? array->size : 0);
+	return at < array->size ? (int64_t)slots[array->number + at].number : ID_NONE;
+}

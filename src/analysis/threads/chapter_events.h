@@ -1,0 +1,154 @@
+/*
+ * The events of one chapter, decoded and held in memory, so that any number of passes can step
+ * through them cheaply. Streams are decoded one after another, and then merged. Not thread-safe.
+ */
+#ifndef CTFFS_THREADS_CHAPTER_EVENTS_H
+#define CTFFS_THREADS_CHAPTER_EVENTS_H
+
+#include "meanings/meanings.h"
+#include "select/chapters.h"
+
+#define CPU_NONE UINT32_MAX
+
+/* What neighbouring events of a stream have in common. */
+struct event_packet {
+	uint32_t stream; /* its rank */
+	uint32_t number;
+	uint64_t first_bit;
+	bool is_trusted; /* as a resume point's */
+	const struct value *slots;
+};
+
+/* How to read a plain body. */
+struct plain_layout {
+	const struct field_run *run;
+	size_t slot_count;
+	const struct load *by_slot[];
+};
+
+struct event_body {
+	const struct plain_layout *layout; /* if it is NULL, the bytes are slots */
+	uint8_t bytes[];
+};
+
+enum {
+	/* It changes nothing: another channel has it too, or it tells of a switch that was none. */
+	EVENT_IS_VOID = 1,
+	EVENT_THREAD_IS_INFERRED = 2, /* from its CPU */
+	EVENT_THREAD_IS_UNSURE = 4,
+	/* No event, and without a body: its thread has just died, and perhaps its process. */
+	EVENT_IS_DEATH = 8,
+	EVENT_ENDS_PROCESS = 16,
+	EVENT_THREAD_IS_REAL = 32, /* see thread_is_real() */
+	EVENT_THREAD_IS_RUNNING = 64, /* by the switches of its CPU */
+};
+
+/* One cache line. */
+struct chapter_event {
+	int64_t key, time;
+	const struct event_body *body;
+	const struct event_packet *packet;
+	uint64_t clock; /* as a resume point's */
+	uint32_t bit; /* from packet->first_bit */
+	uint32_t class; /* in the catalog */
+	uint32_t cpu; /* its number, or CPU_NONE */
+	uint16_t action; /* in the tracers' vocabulary */
+
+	/* See attribution.h. */
+	uint16_t flags;
+	uint32_t thread;
+	/*
+	 * The thread that a switch brings in, or that is woken or forked. For other events, the one
+	 * that their own vtid or vpid stands for.
+	 */
+	uint32_t other;
+};
+
+struct chapter_events {
+	VECTOR(struct chapter_event) list; /* by stream */
+	VECTOR(uint32_t) order; /* indexes, in merged order */
+
+	/* The rest is kept from chapter to chapter, since fresh pages cost as much as decoding. */
+	const struct meanings *meanings;
+	struct plain_layout **layouts; /* by catalog class */
+	VECTOR(struct buffer) blocks; /* of bodies and packets */
+	size_t next_block;
+	char *room, *room_end;
+	struct heap heap;
+	VECTOR(struct stream_run) runs;
+};
+
+void chapter_events_init(struct chapter_events *events, const struct meanings *meanings);
+void chapter_events_deinit(struct chapter_events *events);
+
+/* Replaces them with those of chapter @index up to key @until that are @wanted, by class. */
+struct error *chapter_events_load(struct chapter_events *events, const struct chapters *chapters,
+				  size_t index, int64_t until, const bool *wanted);
+
+static inline int64_t cpu_number(uint32_t cpu)
+{
+	return cpu == CPU_NONE ? ID_NONE : (int64_t)cpu;
+}
+
+static inline int64_t event_cpu(const struct chapter_event *event)
+{
+	return cpu_number(event->cpu);
+}
+
+static inline struct resume_point event_resume_point(const struct chapter_event *event)
+{
+	const struct event_packet *packet = event->packet;
+	return (struct resume_point){ .at = { packet->number, packet->first_bit + event->bit },
+				      .clock = event->clock,
+				      .key = event->key,
+				      .trusted = packet->is_trusted };
+}
+
+static inline const struct value *body_slots(const struct event_body *body)
+{
+	return (const struct value *)(const void *)body->bytes;
+}
+
+/* These three take a field of the event's contexts or payload, or NULL. */
+
+/* ID_NONE without a field. */
+static ALWAYS_INLINE int64_t field_integer(const struct chapter_event *event,
+					   const struct field_class *field)
+{
+	if (!field)
+		return ID_NONE;
+	const struct event_body *body = event->body;
+	return (int64_t)(body->layout ? load_number(body->layout->by_slot[field->slot], body->bytes)
+				      : body_slots(body)[field->slot].number);
+}
+
+static ALWAYS_INLINE struct text field_text(const struct chapter_event *event,
+					    const struct field_class *field)
+{
+	if (!field)
+		return (struct text){ 0 };
+	const struct event_body *body = event->body;
+	struct value value = body->layout
+				     ? load_slice(body->layout->by_slot[field->slot], body->bytes)
+				     : body_slots(body)[field->slot];
+	const char *bytes = (const char *)value_bytes(&value);
+	return (struct text){ bytes, strnlen(bytes, value.size) };
+}
+
+/* Of an array of integers; a negative @index counts from its end. ID_NONE if there is none. */
+int64_t field_element(const struct chapter_event *event, const struct field_class *field,
+		      int64_t index);
+
+/* For the readers of tables. It has @slots, which must have room for those of its class. */
+static inline struct event event_decoded(const struct chapter_event *event, struct value *slots)
+{
+	const struct event_body *body = event->body;
+	return (struct event){ .class = event->class,
+			       .time = event->time,
+			       .bytes = body->layout ? body->bytes : NULL,
+			       .unloaded = body->layout ? body->layout->run : NULL,
+			       .slots = body->layout ? slots : (struct value *)body_slots(body),
+			       .packet_slots = event->packet->slots };
+}
+
+#endif

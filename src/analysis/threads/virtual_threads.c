@@ -1,0 +1,148 @@
+/*
+ * The best witness is the CPU: an event of user space comes from the thread that the kernel's trace
+ * has there. But two clocks are never quite the same, so that thread must also have the vtid, or
+ * have none that is known and not another name. Where no switches tell, the kernel's own word on
+ * namespaces serves, and lastly a thread of the same number that nothing contradicts.
+ */
+#include "threads/virtual_threads.h"
+
+static const struct thread_identity *identity_of(const struct thread_scan *scan,
+						 const struct live_thread *live)
+{
+	return thread_identity(scan->table, live->thread, INT64_MAX);
+}
+
+static bool names_agree(const struct thread_scan *scan, const struct live_thread *a,
+			const struct live_thread *b)
+{
+	uint32_t one = identity_of(scan, a)->name, other = identity_of(scan, b)->name;
+	return one == other || !one || !other;
+}
+
+static bool processes_agree(const struct thread_scan *scan, const struct live_thread *host,
+			    const struct live_thread *virtual)
+{
+	const struct process *processes = scan->table->processes.items;
+	const struct process *own = &processes[identity_of(scan, host)->process];
+	int64_t vpid = processes[identity_of(scan, virtual)->process].pid;
+	return own->pid == ID_NONE || vpid == ID_NONE || vpid == (own->vpid ? own->vpid : own->pid);
+}
+
+/* The two are of one process. The kernel's thread gets it, if the kernel has not told of one. */
+static void link_processes(struct thread_scan *scan, struct live_thread *host,
+			   const struct live_thread *virtual)
+{
+	uint32_t process = identity_of(scan, virtual)->process;
+	uint32_t own = identity_process(scan->table, identity_of(scan, host));
+	if (!process || own == process)
+		return;
+	struct process *virtual_process = &scan->table->processes.items[process];
+	if (!own) {
+		thread_scan_give_process(scan, host,
+					 identity_process(scan->table, identity_of(scan, virtual)));
+	} else if (!virtual_process->host_process) {
+		virtual_process->host_process = own;
+		scan->table->processes.items[own].vpid = virtual_process->vpid;
+		thread_scan_name_process(scan, own, scan->table->names.items[virtual_process->name],
+					 virtual_process->name_is_told);
+	}
+}
+
+static void link_threads(struct thread_scan *scan, struct live_thread *host,
+			 const struct live_thread *virtual)
+{
+	struct thread *own = thread_of_live(scan, host);
+	const struct thread *other = thread_of_live(scan, virtual);
+	own->vtid = other->vtid;
+	own->pid_namespace = own->pid_namespace ? own->pid_namespace : other->pid_namespace;
+	link_processes(scan, host, virtual);
+	/* The tracer asks for a thread's name once, so the kernel's is fresher. */
+	if (!identity_of(scan, host)->name)
+		thread_scan_name(scan, host,
+				 scan->table->names.items[identity_of(scan, virtual)->name], true);
+}
+
+/* Whether what it stood for has died, so that its number is now another's. */
+static bool is_outlived(const struct thread_scan *scan, const struct live_thread *virtual)
+{
+	const struct thread *own = thread_of_live(scan, virtual);
+	if (!(own->flags & THREAD_IS_UNKNOWN))
+		return thread_at(scan->table, own->host_thread)->flags & THREAD_HAS_DIED;
+	const struct process *processes = scan->table->processes.items;
+	uint32_t host = processes[own->first.process].host_process;
+	return host && !processes[host].living_threads;
+}
+
+void virtual_thread_sight(struct thread_scan *scan, struct live_thread *virtual,
+			  struct live_thread *on_cpu)
+{
+	struct thread *own = thread_of_live(scan, virtual);
+	const struct thread *host = thread_of_live(scan, on_cpu);
+	bool was_sighted = virtual->flags & LIVE_WAS_SIGHTED;
+	virtual->flags |= LIVE_WAS_SIGHTED;
+	if (own->flags & THREAD_IS_UNKNOWN) {
+		const struct process *process =
+			&scan->table->processes.items[identity_of(scan, on_cpu)->process];
+		if (!process->vpid || processes_agree(scan, on_cpu, virtual))
+			link_processes(scan, on_cpu, virtual);
+		return;
+	}
+	if (!thread_answers_to(host, own) && (host->vtid || !names_agree(scan, on_cpu, virtual))) {
+		if (!was_sighted && own->host_thread != on_cpu->thread)
+			own->host_thread = THREAD_NONE;
+		return;
+	}
+	if (was_sighted && own->host_thread && own->host_thread != on_cpu->thread)
+		own->flags |= THREAD_IS_SHARED;
+	own->host_thread = own->flags & THREAD_IS_SHARED ? THREAD_NONE : on_cpu->thread;
+	link_threads(scan, on_cpu, virtual);
+}
+
+/* Without a sighting. */
+static void link_by_number(struct thread_scan *scan, struct live_thread *virtual, uint32_t trace)
+{
+	struct thread *own = thread_of_live(scan, virtual);
+	uint32_t place = id_map_get(&scan->by_vtid, thread_id(trace, THREAD_IS_VIRTUAL,
+							      own->pid_namespace, own->first.tid));
+	struct live_thread *host = NULL;
+	if (place && own->pid_namespace)
+		host = thread_scan_find_thread(scan, scan->live.items[place - 1].thread);
+	else if (!place)
+		host = thread_scan_find(scan, thread_id(trace, 0, 0, own->first.tid));
+	if (!host || !thread_answers_to(thread_of_live(scan, host), own))
+		return;
+	uint32_t told = thread_of_live(scan, host)->pid_namespace;
+	bool is_sure = own->pid_namespace && (told || own->pid_namespace == HOST_PID_NAMESPACE);
+	if (!is_sure && (own->pid_namespace || !names_agree(scan, host, virtual) ||
+			 !processes_agree(scan, host, virtual)))
+		return;
+	own->host_thread = host->thread;
+	/* A guess that a switch may yet overturn must leave no trace in the kernel's thread. */
+	if (is_sure || !(scan->schedule->meanings->traces[trace].actions & SWITCHES))
+		link_threads(scan, host, virtual);
+}
+
+struct live_thread *virtual_thread_tell(struct thread_scan *scan, const struct chapter_event *event,
+					const struct class_meaning *meaning,
+					struct live_thread *on_cpu)
+{
+	const struct trace_meaning *trace = &scan->schedule->meanings->traces[meaning->trace];
+	struct thread_fact fact = { .pid = field_integer(event, meaning->emitter.vpid) };
+	if (!virtual_id(event, meaning, &fact.id))
+		return NULL;
+	fact.pid = fact.pid > 0 ? fact.pid : trace->origin.pid;
+	bool has_vtid = field_integer(event, meaning->emitter.vtid) > 0;
+	struct text name = field_text(event, meaning->emitter.name);
+	fact.name = has_vtid ? name : text_of(NULL);
+	struct live_thread *virtual = thread_scan_find(scan, fact.id);
+	fact.is_new = virtual && is_outlived(scan, virtual);
+	virtual = thread_scan_tell(scan, &fact);
+	const struct thread *own = thread_of_live(scan, virtual);
+	thread_scan_name_process(scan, identity_of(scan, virtual)->process, name, false);
+	if (on_cpu && (own->host_thread != on_cpu->thread || !(virtual->flags & LIVE_WAS_SIGHTED)))
+		virtual_thread_sight(scan, virtual, on_cpu);
+	else if (has_vtid && !own->host_thread && !(virtual->flags & LIVE_WAS_SIGHTED) &&
+		 scan->schedule->meanings->traces[trace->host].origin.is_linux)
+		link_by_number(scan, virtual, trace->host);
+	return virtual;
+}

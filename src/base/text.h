@@ -1,0 +1,32 @@
+/* Text that need not end with a NUL, and has none inside. It does not own its bytes. */
+#ifndef CTFFS_BASE_TEXT_H
+#define CTFFS_BASE_TEXT_H
+
+#include "base/buffer.h"
+
+struct text {
+	const char *bytes; /* NULL if there is none */
+	size_t length;
+};
+
+static inline struct text text_of(const char *string)
+{
+	return (struct text){ string, string ? strlen(string) : 0 };
+}
+
+static inline struct text text_in(const struct buffer *buffer)
+{
+	return (struct text){ buffer->data, buffer->length };
+}
+
+static inline bool text_equals(struct text a, struct text b)
+{
+	return a.length == b.length && (!a.length || memcmp(a.bytes, b.bytes, a.length) == 0);
+}
+
+static inline uint64_t text_hash(struct text text)
+{
+	return hash_bytes(0, text.length ? text.bytes : "", text.length);
+}
+
+#endif
