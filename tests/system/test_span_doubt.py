@@ -72,7 +72,7 @@ CASES += [("perf", discard_events), ("perf", spoil_event), ("zephyr", remove_pac
 
 
 def excused(recording):
-    """By tid, the columns that ctffs(7) says an event lost at any time may have told."""
+    """By tid, the columns that ctffs-analyses(7) says an event lost at any time may have told."""
     threads, names = defaultdict(set), defaultdict(set)
     for step in recording.tracers[0].machine.steps:
         for thread in filter(None, (step.thread, step.values.get("child"))):

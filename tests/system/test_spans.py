@@ -103,7 +103,7 @@ def test_parquet(ctffs, recorded, setup):
 
 
 def test_the_manual_defines_every_column(ctffs, recorded):
-    manual = (ROOT / "man/ctffs.7").read_text()
+    manual = (ROOT / "man/ctffs-analyses.7").read_text()
 
     def defined(heading):
         section = re.split(r"^\.S[hs] ", manual, flags=re.M)
