@@ -9,6 +9,7 @@
 #define KINDS(row) \
 	row(running) \
 	row(wakeups) \
+	row(states) \
 	row(syscalls) \
 	row(interrupts) \
 	row(calls)

@@ -1,11 +1,19 @@
 #include "analyses/wake_cause.h"
 
+#include "analyses/recorded.h"
+
 /* Those that are open on one CPU. It is no larger than a span, and so fits in any state. */
 struct handlers {
 	int64_t since; /* the key at which the outermost began */
 	uint8_t count;
 	uint8_t is_threaded; /* the outermost is the turn of an `irq/N-` thread */
-	uint8_t reasons[14];
+	uint8_t reasons[14]; /* each with the flags below */
+};
+
+enum {
+	REASON_MASK = 15,
+	HANDLER_IS_SOFT = 16,
+	HANDLER_IS_REMOTE = 32, /* another CPU asked for it, as to finish a wake of its own */
 };
 
 static bool begins_with(struct text name, const char *prefix)
@@ -18,22 +26,25 @@ static struct text name_of_other(const struct run *run, const struct chapter_eve
 	return identity_name(run->threads, thread_identity(run->threads, event->other, event->key));
 }
 
-static enum wake_reason reason_of_entry(const struct run *run, const struct chapter_event *event)
+static unsigned int reason_of_entry(const struct run *run, const struct chapter_event *event)
 {
 	static const uint8_t soft[] = { [1] = REASON_TIMER, REASON_NETWORK, REASON_NETWORK,
 					REASON_DISK,	    REASON_DISK,    [8] = REASON_TIMER };
 	if (event->action == EVENT_SOFTIRQ_ENTRY) {
 		uint64_t number = (uint64_t)run_integer(run, ARG_NUMBER);
-		return number < ARRAY_SIZE(soft) && soft[number] ? soft[number] : REASON_INTERRUPT;
+		bool is_told = number < ARRAY_SIZE(soft) && soft[number];
+		return HANDLER_IS_SOFT | (is_told ? soft[number] : REASON_INTERRUPT);
 	}
 	struct text vector = run->meaning->word;
+	if (vector_is_from_cpu(vector))
+		return HANDLER_IS_REMOTE | REASON_INTERRUPT;
 	return event->action == EVENT_TIMER_ENTRY ||
 			       (vector.length && strstr(vector.bytes, "timer"))
 		       ? REASON_TIMER
 		       : REASON_INTERRUPT;
 }
 
-static void enter(struct run *run, enum wake_reason reason, bool is_threaded)
+static void enter(struct run *run, unsigned int reason, bool is_threaded)
 {
 	struct handlers *open = state_obtain(run->state, key_of_cpu(run, SCOPE_OF_HANDLERS));
 	if (!open->count)
@@ -59,11 +70,36 @@ void wake_cause_step(struct run *run, const struct chapter_event *event)
 	} else if (!open || !open->count) {
 		return;
 	} else if (action & (BIT(EVENT_DISK_DONE) | BIT(EVENT_PACKET_RECEIVED))) {
-		open->reasons[open->count - 1] =
-			event->action == EVENT_DISK_DONE ? REASON_DISK : REASON_NETWORK;
+		uint8_t *top = &open->reasons[open->count - 1];
+		*top = (*top & HANDLER_IS_SOFT) |
+		       (event->action == EVENT_DISK_DONE ? REASON_DISK : REASON_NETWORK);
 	} else if (open->count > open->is_threaded) {
 		open->count--;
 	}
+}
+
+/* Linux may leave the second half of a wake to the CPU that the thread will run on. */
+static bool may_be_handed_over(struct run *run, const struct chapter_event *wake)
+{
+	if (wake->action != EVENT_WAKE)
+		return false;
+	int64_t target = run_integer(run, ARG_NUMBER);
+	return target == ID_NONE || target == event_cpu(wake);
+}
+
+/* @top is the innermost open handler, or 0. perf's own flags know of those that it did not record.
+ */
+static enum wake_reason reason_of_context(const struct run *run, unsigned int top, bool is_threaded)
+{
+	int64_t flags = run_integer(run, ARG_CONTEXT_FLAGS);
+	if (flags == ID_NONE)
+		return top & REASON_MASK;
+	if (flags & CONTEXT_IS_HARD)
+		return top && !(top & HANDLER_IS_SOFT) && !is_threaded ? top & REASON_MASK
+								       : REASON_INTERRUPT;
+	if (flags & CONTEXT_IS_SOFT)
+		return top ? top & REASON_MASK : REASON_INTERRUPT;
+	return is_threaded ? top & REASON_MASK : REASON_UNKNOWN;
 }
 
 struct wake_cause wake_cause_of(struct run *run, const struct chapter_event *wake)
@@ -79,13 +115,21 @@ struct wake_cause wake_cause_of(struct run *run, const struct chapter_event *wak
 		if (gap_on_cpu(&run->table->gaps, run->trace, event_cpu(wake), since, run->key))
 			return (struct wake_cause){ REASON_UNKNOWN };
 	}
-	if (is_in_handler)
-		return (struct wake_cause){ open->reasons[open->count - 1] };
+	unsigned int top = is_in_handler ? open->reasons[open->count - 1] : 0;
+	if (may_be_handed_over(run, wake) &&
+	    (top & HANDLER_IS_REMOTE || run_records(run, BIT(EVENT_WAKING))))
+		return (struct wake_cause){ REASON_UNKNOWN };
+	enum wake_reason reason =
+		reason_of_context(run, top, is_in_handler && open->count == open->is_threaded);
+	if (reason)
+		return (struct wake_cause){ reason };
 	/* Only interrupts wake these, so whoever has the CPU is a bystander. */
 	struct text woken = name_of_other(run, wake);
 	if (begins_with(woken, "irq/") || begins_with(woken, "ksoftirqd/"))
 		return (struct wake_cause){ REASON_INTERRUPT };
-	if (!(wake->flags & EVENT_THREAD_IS_REAL) || wake->flags & EVENT_THREAD_IS_UNSURE)
+	/* No thread wakes itself, and an idle one wakes none: the handler was not recorded. */
+	if (!(wake->flags & EVENT_THREAD_IS_REAL) || wake->flags & EVENT_THREAD_IS_UNSURE ||
+	    wake->thread == wake->other)
 		return (struct wake_cause){ REASON_UNKNOWN };
 	return (struct wake_cause){ REASON_THREAD, wake->thread };
 }

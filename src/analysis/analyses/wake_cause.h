@@ -19,7 +19,10 @@ struct wake_cause {
 	uint32_t waker; /* only for REASON_THREAD */
 };
 
-/* A tracker that asks for causes takes these actions too, and leaves this scope of its state. */
+/*
+ * A tracker that asks for causes takes these actions and recorded_prescan too, and leaves this
+ * scope of its state.
+ */
 #define HANDLER_ACTIONS \
 	(BIT(EVENT_IRQ_ENTRY) | BIT(EVENT_IRQ_EXIT) | BIT(EVENT_SOFTIRQ_ENTRY) | \
 	 BIT(EVENT_SOFTIRQ_EXIT) | BIT(EVENT_TIMER_ENTRY) | BIT(EVENT_TIMER_EXIT) | \

@@ -2,6 +2,7 @@
  * spans/wakeups: from the first wake of a thread that has left its CPU, to its next turn. An
  * earlier wake may have been lost, so a row needs no gap from the moment that its thread left.
  */
+#include "analyses/recorded.h"
 #include "analyses/wake_cause.h"
 
 struct wakeup {
@@ -106,7 +107,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker wakeups_tracker = {
 	"wakeups",
-	1,
+	2,
 	columns,
 	SHOWN_AS_WAKES,
 	.begins = WAKES,
@@ -117,6 +118,7 @@ const struct tracker wakeups_tracker = {
 		    [TRACER_PERF] = "sched:*",
 		    [TRACER_ZEPHYR] =
 			    "thread_switched_in, and thread_ready or thread_sched_ready" },
+	.prescans = { &recorded_prescan },
 	.value_size = sizeof(struct wakeup),
 	.step = step,
 	.forget = forget,

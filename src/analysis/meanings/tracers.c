@@ -71,8 +71,10 @@ static const struct meaning meanings[] = {
 	{ "sched:sched_switch", EVENT_SWITCH,
 	  { "!prev_pid", NULL, "prev_comm", "!next_pid", NULL, "next_comm", "prev_state",
 	    [ARG_NEXT_PRIORITY] = "next_prio" } },
-	{ "sched:sched_waking", EVENT_WAKING, { "!pid", NULL, "comm" } },
-	{ "sched:sched_wakeup", EVENT_WAKE, { "!pid", NULL, "comm" } },
+	{ "sched:sched_waking", EVENT_WAKING,
+	  { "!pid", NULL, "comm", [ARG_CONTEXT_FLAGS] = "common_flags" } },
+	{ "sched:sched_wakeup", EVENT_WAKE,
+	  { "!pid", NULL, "comm", [ARG_CONTEXT_FLAGS] = "common_flags" } },
 	{ "sched:sched_wakeup_new", EVENT_WAKE_NEW, { "!pid", NULL, "comm" } },
 	{ "sched:sched_process_fork", EVENT_FORK,
 	  { "!parent_pid", NULL, "parent_comm", "!child_pid", NULL, "child_comm" } },
@@ -227,6 +229,12 @@ const char *error_name(int64_t result)
 		return NULL;
 	size_t index = (size_t)(-result - first_internal);
 	return index < ARRAY_SIZE(internal) ? internal[index] : strerrorname_np((int)-result);
+}
+
+bool vector_is_from_cpu(struct text name)
+{
+	return name.length &&
+	       (streq(name.bytes, "reschedule") || skip_prefix(name.bytes, "call_function"));
 }
 
 const char *softirq_name(uint64_t number)

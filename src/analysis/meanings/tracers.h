@@ -66,7 +66,11 @@ enum argument {
 	ARG_VTIDS,
 	ARG_NAMESPACE,
 	ARG_LEVEL, /* of the namespace; the host's is 0 */
+	ARG_CONTEXT_FLAGS = ARG_RESULT, /* of a wake */
 };
+
+/* Those of Linux's flags which say that an event is in an interrupt; an NMI counts as hard. */
+enum { CONTEXT_IS_HARD = 0x08 | 0x40, CONTEXT_IS_SOFT = 0x10 };
 
 extern const struct vocabulary tracer_vocabulary;
 
@@ -118,6 +122,9 @@ bool is_tracer_thread(struct text name);
 
 /* Of the error that a system call's @result is, such as "ENOENT"; or NULL. */
 const char *error_name(int64_t result);
+
+/* Whether the interrupt vector of this name is one that CPUs send each other. */
+bool vector_is_from_cpu(struct text name);
 
 /* Linux's name for a soft interrupt, such as "NET_RX"; or NULL. */
 const char *softirq_name(uint64_t number);
