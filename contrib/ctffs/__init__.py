@@ -29,6 +29,7 @@ def read(
     time_ns: Stamps = None,
     where: str | Iterable[str] = (),
     under: str = "",
+    host: str | None = None,
     options: Options = (),
     program: StrPath = "ctffs",
 ) -> "pyarrow.Table":
@@ -37,11 +38,12 @@ def read(
     `trace` is anything that ctffs opens, or a mount, or a narrowed directory of one. `window` is a
     pair of seconds since the first event, or text as in ctffs(7). `time_ns` is a pair of values of
     that column. `where` has tests as in ctffs(7). `under` is any other narrowed directory, such as
-    `streams/channel0_1`. `options` are those of `ctffs -o`.
+    `streams/channel0_1`. `host` is a hostname or a trace's directory. `options` are those of
+    `ctffs -o`.
 
     Raises OSError with ctffs's message. Losses and damage come as TraceWarning.
     """
-    path = paths.narrowed(under, window, time_ns, where) + paths.class_file(name)
+    path = paths.narrowed(under, host, window, time_ns, where) + paths.class_file(name)
     return _table(open_tree(trace, options, program).read(path), columns)
 
 
@@ -56,6 +58,7 @@ def spans(
     time_ns: Stamps = None,
     where: str | Iterable[str] = (),
     under: str = "",
+    host: str | None = None,
     options: Options = (),
     program: StrPath = "ctffs",
 ) -> "pyarrow.Table":
@@ -64,7 +67,7 @@ def spans(
     Two classes are paired within a thread, or by equal values in the columns `by`. With `open`,
     the spans are those that have begun and not ended. The rest is as for read().
     """
-    path = paths.narrowed(under, window, time_ns, where) + paths.spans_file(kind, by, open)
+    path = paths.narrowed(under, host, window, time_ns, where) + paths.spans_file(kind, by, open)
     return _table(open_tree(trace, options, program).read(path), columns)
 
 
@@ -77,28 +80,41 @@ def table(
     time_ns: Stamps = None,
     where: str | Iterable[str] = (),
     under: str = "",
+    host: str | None = None,
     options: Options = (),
     program: StrPath = "ctffs",
 ) -> "pyarrow.Table":
     """Any table by its path, such as `profile/threads`. The rest is as for read()."""
-    path = paths.narrowed(under, window, time_ns, where) + paths.table_file(path)
+    path = paths.narrowed(under, host, window, time_ns, where) + paths.table_file(path)
     return _table(open_tree(trace, options, program).read(path), columns)
 
 
 def classes(
-    trace: StrPath, *, under: str = "", options: Options = (), program: StrPath = "ctffs"
+    trace: StrPath,
+    *,
+    under: str = "",
+    host: str | None = None,
+    options: Options = (),
+    program: StrPath = "ctffs",
 ) -> list[str]:
     """The names of the event classes that occur, for read()."""
-    schema = open_tree(trace, options, program).read(paths.narrowed(under) + "info/schema.json")
+    schema = open_tree(trace, options, program).read(
+        paths.narrowed(under, host) + "info/schema.json"
+    )
     return [entry["name"] for entry in json.loads(schema)["classes"]]
 
 
 def tables(
-    trace: StrPath, *, under: str = "", options: Options = (), program: StrPath = "ctffs"
+    trace: StrPath,
+    *,
+    under: str = "",
+    host: str | None = None,
+    options: Options = (),
+    program: StrPath = "ctffs",
 ) -> list[str]:
     """The paths of the tables of spans and of the profile that the tree lists, for table()."""
     tree, found = open_tree(trace, options, program), set()
-    top = paths.narrowed(under)
+    top = paths.narrowed(under, host)
     tree.names(top.rstrip("/"))  # raises if there is no such directory
     for directory in "spans", "spans/open", "profile":
         with suppress(FileNotFoundError):
@@ -116,9 +132,10 @@ def url(
     time_ns: Stamps = None,
     where: str | Iterable[str] = (),
     under: str = "",
+    host: str | None = None,
 ) -> str:
     """The ctffs:// URL of what read() gives, whatever characters the name and the tests have."""
-    return paths.url(paths.narrowed(under, window, time_ns, where) + paths.class_file(name))
+    return paths.url(paths.narrowed(under, host, window, time_ns, where) + paths.class_file(name))
 
 
 def _table(data: bytes, columns: str | Iterable[str] | None) -> "pyarrow.Table":

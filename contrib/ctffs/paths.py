@@ -75,10 +75,16 @@ def between(ends: tuple[Time | None, Time | None], spell: Callable[[Time], str])
 
 
 def narrowed(
-    under: str, window: Window = None, time_ns: Stamps = None, tests: str | Iterable[str] = ()
+    under: str,
+    host: str | None = None,
+    window: Window = None,
+    time_ns: Stamps = None,
+    tests: str | Iterable[str] = (),
 ) -> str:
     """The directory, with a slash after it; or nothing for the top."""
     parts = [part for part in under.split("/") if part]
+    if host is not None:
+        parts = ["hosts", component(host), *parts]
     windows = [] if time_ns is None else [between(time_ns, stamp)]
     if window is not None:
         windows.append(window if isinstance(window, str) else between(window, since_start))

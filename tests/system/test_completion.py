@@ -131,6 +131,7 @@ PATHS = {
     "processes/s\tth\tw\ta\te\ttx\t": "processes/server/threads/worker/all/events.txt",
     "processes/W\tpar\tapp:job_e\t": 'processes/Web "x"%2C y/parquet/app:job_end.parquet',
     "time/0../threads/71,8\ta\te\ttx\t": "time/0../threads/71,800/all/events.txt",
+    "hosts/\tprof\tst\t": "hosts/%2E/profile/stacks.folded",
     "prof\tst\t": "profile/stacks.folded",
 }
 

@@ -77,7 +77,7 @@ def test_readme_of_the_mount(ctffs, example):
 def test_readme_of_the_mount_describes_every_directory(ctffs, example):
     table = ctffs.cat(example, "README.txt").decode().split("\n\n")[1]
     described = re.findall(r" ([.\w]+)/", "".join(line[:22] for line in table.splitlines()))
-    assert sorted(["README.txt", *described]) == ctffs.ls(example)
+    assert sorted(["README.txt", *described]) == sorted([*ctffs.ls(example), "hosts"])
 
 
 def test_readme_lists_the_documentation():

@@ -158,6 +158,6 @@ struct event_test *thread_test_create(struct engine *engine, const struct thread
 	test->lists = ARENA_NEW(&test->arena, struct thread_list, count);
 	for (size_t i = 0; i < count; i++)
 		test->lists[i] = (struct thread_list){ arena_strdup(&test->arena, lists[i].text),
-						       lists[i].of_processes };
+						       lists[i].of_processes, lists[i].host };
 	return &test->base;
 }

@@ -7,13 +7,14 @@ struct error *report_damage(struct selection *selection, struct problems *ret)
 	struct trace_index *trace_index = selection->trace_index;
 	TRY(trace_index_find_packets(trace_index));
 	problems_merge(ret, &trace_index->trace_set->problems);
+	/* An only stream answers for its trace's stray files too. */
 	bool all_streams = selection->stream_count == trace_index->trace_set->streams.count;
 	vector_for_each(file, &trace_index->trace_set->files) {
-		if (!all_streams && (*file)->stream != selection->streams->stream)
+		if (!all_streams && !stream_set_has_file(&selection->set, *file))
 			continue;
 		problems_merge(ret, &trace_index->packets_by_file[(*file)->index].problems);
 		/* Damage between the packets of a shared file is noted once, with the whole. */
-		if (!all_streams && (*file)->whole)
+		if (!all_streams && selection->set.is_one_stream && (*file)->whole)
 			problems_merge(
 				ret, &trace_index->packets_by_file[(*file)->whole->index].problems);
 	}

@@ -46,8 +46,8 @@ struct error *statistics_init(struct statistics *stats, struct selection *select
 	stats->by_stream = xcalloc(selection->stream_count, sizeof(*stats->by_stream));
 	for (size_t i = 0; i < selection->stream_count; i++)
 		add_stream(stats, i);
-	for (size_t i = 0; !selection->stream_count && i < trace_set->traces.count; i++)
-		vector_push(&stats->traces, trace_set->traces.items[i]);
+	for (size_t i = 0; !selection->stream_count && i < selection->set.trace_count; i++)
+		vector_push(&stats->traces, selection->set.traces[i]);
 	vector_for_each(loss, &stats->losses.list) {
 		loss_totals_add(&stats->by_stream[loss->stream].lost, loss);
 		loss_totals_add(&stats->total.lost, loss);

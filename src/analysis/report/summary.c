@@ -151,11 +151,11 @@ static bool put_spans(struct buffer *out, struct statistics *stats)
 	return true;
 }
 
-/* Only a selection by time alone has one. */
+/* Only a selection by time and host alone has one. */
 static bool has_timeline(const struct selection *selection)
 {
-	return !selection->filter &&
-	       selection->stream_count == selection->trace_index->trace_set->streams.count;
+	return !selection->filter && (!selection->set.is_one_stream ||
+				      selection->trace_index->trace_set->streams.count == 1);
 }
 
 /* Returns whether there is one. */

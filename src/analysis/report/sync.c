@@ -36,7 +36,6 @@ static void put_row(struct buffer *out, const struct links *links, uint32_t host
 struct error *report_sync(struct selection *selection, struct host_clocks *clocks,
 			  struct buffer *out)
 {
-	(void)selection;
 	AUTO(clock_fits) found = { 0 };
 	TRY(clocks->applied ? host_clocks_need_links(clocks) : clock_fits_find(&found, clocks));
 	const struct clock_fits *fits = clocks->applied ? clocks->applied : &found;
@@ -45,6 +44,9 @@ struct error *report_sync(struct selection *selection, struct host_clocks *clock
 		map_put(&by_host, fit->host, fit);
 	buffer_puts(out, "trace,reference,matches,reversed,shift_ns,drift_ppb,error_ns\n");
 	for (uint32_t host = 0; host < clocks->hosts.list.count; host++) {
+		if (!selection->set.is_one_stream &&
+		    !stream_set_has_trace(&selection->set, clocks->hosts.list.items[host]))
+			continue;
 		/* While following, a host may have come since the fits were applied. */
 		const struct clock_fit late = { trace_label(clocks->hosts.list.items[host]),
 						fits->list.count ? fits->list.items[0].host : "",

@@ -28,8 +28,11 @@ struct error *thread_list_check(const struct thread_list *list)
 uint64_t thread_lists_hash(const struct thread_list *lists, size_t count)
 {
 	uint64_t hash = 0;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		hash = hash_string(hash_u64(hash, lists[i].of_processes), lists[i].text);
+		if (lists[i].host)
+			hash = hash_u64(hash, stream_set_hash(lists[i].host));
+	}
 	return hash;
 }
 
@@ -45,6 +48,7 @@ enum match {
 
 struct search {
 	const struct thread_table *table;
+	const bool *traces; /* like meanings.traces: those whose threads count */
 	bool of_process;
 	const struct operand *item;
 	enum match match;
@@ -119,7 +123,7 @@ static bool choose(const struct search *search, bool *is_chosen)
 		const struct thread_identity *identity =
 			change ? &change->identity : &thread->first;
 		/* An event whose thread is unknown still counts for its process. */
-		if (!index || thread->host_thread ||
+		if (!index || thread->host_thread || !search->traces[thread->trace] ||
 		    (!search->of_process && thread->flags & THREAD_IS_UNKNOWN))
 			continue;
 		bool is_match =
@@ -133,38 +137,40 @@ static bool choose(const struct search *search, bool *is_chosen)
 	return any;
 }
 
-static bool choose_item(const struct thread_table *table, bool of_process,
-			const struct operand *item, bool *is_chosen)
+static bool choose_item(struct search search, bool *is_chosen)
 {
-	struct search search = { table, of_process, item };
 	while (search.match < MATCH_COUNT && !choose(&search, is_chosen))
 		search.match++;
 	return search.match < MATCH_COUNT;
 }
 
-static struct error *refuse(const struct schedule *schedule, bool of_process,
-			    const struct operand *item)
+static struct error *refuse(const struct schedule *schedule, const struct thread_list *list,
+			    struct search search)
 {
 	const struct thread_table *table = &schedule->threads;
-	const char *typed = item->text.data;
+	const char *typed = search.item->text.data, *owner = list->host ? "host" : "trace";
 	if (table->threads.count == thread_of_trace((uint32_t)schedule->meanings->trace_count))
 		return error_create(
 			ENOENT, "the trace does not tell its threads; enable sched_switch, or add "
 				"the contexts vtid and vpid");
 	AUTO_POINTER(bool) ignored = xcalloc(identity_count(table), sizeof(*ignored));
-	if (of_process && choose_item(table, false, item, ignored))
+	search.of_process = false;
+	if (list->of_processes && choose_item(search, ignored))
 		return error_create(
 			ENOENT,
-			"the trace has no process `%s`, but has such a thread: look in "
+			"the %s has no process `%s`, but has such a thread: look in "
 			"threads/; lttng_statedump_process_state tells each thread's process",
-			typed);
+			owner, typed);
 	AUTO(nearest) nearest = { typed };
-	for (size_t i = 1; i < table->names.count; i++)
-		nearest_consider(&nearest, table->names.items[i].bytes);
-	return nearest_offer(
-		&nearest,
-		error_create(ENOENT, "the trace has no %s `%s`; profile/threads.csv lists them",
-			     of_process ? "process" : "thread", typed));
+	for (size_t i = 1; i < table->names.count; i++) {
+		/* Another host may have that very name. */
+		if (!list->host || !streq(typed, table->names.items[i].bytes))
+			nearest_consider(&nearest, table->names.items[i].bytes);
+	}
+	return nearest_offer(&nearest,
+			     error_create(ENOENT,
+					  "the %s has no %s `%s`; profile/threads.csv lists them",
+					  owner, list->of_processes ? "process" : "thread", typed));
 }
 
 static struct error *narrow(struct thread_choice *choice, const struct thread_list *list)
@@ -173,9 +179,15 @@ static struct error *narrow(struct thread_choice *choice, const struct thread_li
 	AUTO_POINTER(bool) is_listed = xcalloc(identity_count(table), sizeof(*is_listed));
 	AUTO(predicate) items = { 0 };
 	TRY(parse(list, &items));
+	const struct meanings *meanings = choice->schedule->meanings;
+	AUTO_POINTER(bool) traces = xcalloc(meanings->trace_count, sizeof(*traces));
+	for (size_t i = 0; i < meanings->trace_count; i++)
+		traces[i] =
+			!list->host || stream_set_has_trace(list->host, meanings->traces[i].trace);
 	vector_for_each(item, &items.operands) {
-		if (!choose_item(table, list->of_processes, item, is_listed))
-			return refuse(choice->schedule, list->of_processes, item);
+		struct search search = { table, traces, list->of_processes, item };
+		if (!choose_item(search, is_listed))
+			return refuse(choice->schedule, list, search);
 	}
 	for (size_t i = 0; i < identity_count(table); i++)
 		choice->is_chosen[i] &= is_listed[i];

@@ -8,6 +8,7 @@
 struct thread_list {
 	const char *text;
 	bool of_processes;
+	const struct stream_set *host; /* whose threads it means; NULL for any. Not owned */
 };
 
 /* Needs no trace. Fails with EINVAL. */

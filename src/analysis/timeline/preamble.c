@@ -11,6 +11,7 @@
 
 struct preamble {
 	const struct numbering *numbering;
+	const struct row_scope *scope;
 	int64_t from, until; /* of the window, as far as the trace reaches; both included */
 	struct sequence sequence;
 	VECTOR(struct mark) marks;
@@ -103,7 +104,7 @@ static void add_mark(struct preamble *preamble, struct gap gap, const struct los
 {
 	gap.from = MAX(gap.from, preamble->from);
 	gap.until = MIN(gap.until, preamble->until);
-	if (gap.from <= gap.until)
+	if (gap.from <= gap.until && scope_has_trace(preamble->scope, gap.trace))
 		vector_push(&preamble->marks, (struct mark){ gap, loss });
 }
 
@@ -189,18 +190,19 @@ static struct error *put_missing(struct preamble *preamble)
 	return NULL;
 }
 
-struct error *preamble_write(const struct numbering *numbering, int64_t from, int64_t until,
+struct error *preamble_write(const struct numbering *numbering, const struct row_scope *scope,
 			     const struct span_tables *left_out, struct buffer *out)
 {
 	const struct selection *selection = numbering->schedule->selection;
 	int64_t first = numbering->first_key, last = MAX(first, selection->last_key);
-	AUTO(preamble) preamble = { numbering, MAX(from, first), MIN(until, last) };
+	AUTO(preamble) preamble = { numbering, scope, MAX(scope->from, first),
+				    MIN(scope->until, last) };
 	sequence_init(&preamble.sequence, out);
 	if (numbering->kernel_release)
 		put_release(numbering->kernel_release, out);
 	if (!selection->event_count || preamble.from > preamble.until)
 		return NULL;
-	if (from > first || until < last)
+	if (scope->from > first || scope->until < last)
 		put_window(&preamble);
 	if (numbering->time_shift) {
 		AUTO_FREE char *text = xasprintf("timestamps are time_ns plus %" PRId64 " s",

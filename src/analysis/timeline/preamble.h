@@ -3,10 +3,10 @@
 #define CTFFS_TIMELINE_PREAMBLE_H
 
 #include "engine/driver.h"
+#include "engine/scope.h"
 #include "timeline/numbering.h"
 
-/* For the keys from @from to @until, both included. */
-struct error *preamble_write(const struct numbering *numbering, int64_t from, int64_t until,
+struct error *preamble_write(const struct numbering *numbering, const struct row_scope *scope,
 			     const struct span_tables *left_out, struct buffer *out);
 
 #endif

@@ -395,7 +395,7 @@ static struct error *prepare(struct timeline *timeline, struct engine *engine)
 		TRY(crossing_find(&timeline->plan, &SCOPE_ALL, from - 1, &timeline->entering));
 	if (timeline->parts.count && tables.list.count && until < selection->last_key)
 		TRY(crossing_find(&timeline->plan, &SCOPE_ALL, until, &timeline->leaving));
-	return preamble_write(&timeline->numbering, from, until, &left_out,
+	return preamble_write(&timeline->numbering, &timeline->scope, &left_out,
 			      &timeline->parts.header);
 }
 

@@ -87,8 +87,8 @@ struct error *cut_plan_init(struct cut_plan *plan, const struct selection *selec
 	struct trace_index *trace_index = selection->trace_index;
 	*plan = (struct cut_plan){ NULL, &original->file, form, selection->from, selection->until };
 	TRY(cut_range_find(selection, original, &plan->range));
-	struct criteria whole = { stream_of_file(selection, original)->stream, INT64_MIN,
-				  INT64_MAX };
+	struct stream_set own = stream_set_of_one(trace_index->trace_set, original->stream);
+	struct criteria whole = { &own, INT64_MIN, INT64_MAX };
 	TRY(selection_create(trace_index, &whole, &plan->whole));
 	uint32_t first = plan->range.in_file.first;
 	if (first == plan->range.in_file.end)

@@ -5,7 +5,7 @@
 const struct selected_stream *stream_of_file(const struct selection *selection,
 					     const struct data_file *file)
 {
-	return &selection->streams[selection->stream_count == 1 ? 0 : file->stream->rank];
+	return &selection->streams[stream_set_index(&selection->set, file->stream)];
 }
 
 /* If there are none, both ends are at the first packet after the window. */

@@ -20,11 +20,11 @@ struct error *selection_create(struct trace_index *trace_index, const struct cri
 	selection->filter = filter;
 	pthread_mutex_init(&selection->mutex, NULL);
 
-	selection->stream_count = criteria->stream ? 1 : trace_set->streams.count;
+	selection->set = criteria->streams ? *criteria->streams : stream_set_of_all(trace_set);
+	selection->stream_count = selection->set.stream_count;
 	selection->streams = xcalloc(selection->stream_count, sizeof(*selection->streams));
 	for (size_t i = 0; i < selection->stream_count; i++) {
-		const struct stream *stream =
-			criteria->stream ? criteria->stream : trace_set->streams.items[i];
+		const struct stream *stream = selection->set.streams[i];
 		selection->streams[i] =
 			(struct selected_stream){ &trace_index->stream_indexes[stream->rank],
 						  stream };

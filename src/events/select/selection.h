@@ -9,9 +9,10 @@
 #define CTFFS_SELECT_SELECTION_H
 
 #include "select/narrowing.h"
+#include "trace/stream_set.h"
 
 struct criteria {
-	const struct stream *stream; /* NULL for all */
+	const struct stream_set *streams; /* NULL for all. Its lists must outlive the selection */
 	/* Both included. The whole range, and no other, takes in events without a clock. */
 	int64_t from, until;
 	const char *const *tests;
@@ -45,7 +46,8 @@ struct selection {
 	struct trace_index *trace_index;
 	int64_t from, until;
 	struct filter *filter; /* or NULL */
-	struct selected_stream *streams; /* by rank */
+	struct stream_set set;
+	struct selected_stream *streams; /* like those of @set */
 	size_t stream_count;
 
 	atomic_bool lossless; /* losses_find() has found none */

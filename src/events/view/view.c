@@ -131,8 +131,7 @@ void view_prepare_reads(struct view *view)
 	const uint64_t parts[] = { selection->filter ? filter_key(selection->filter) : 0,
 				   (uint64_t)selection->from,
 				   (uint64_t)selection->until,
-				   selection->stream_count,
-				   selection->stream_count ? selection->streams->stream->rank : 0,
+				   stream_set_hash(&selection->set),
 				   view->table ? view->table->index + 1 : 0,
 				   view->layout };
 	view->hash = hash_bytes(selection->trace_index->fingerprint, parts, sizeof(parts));

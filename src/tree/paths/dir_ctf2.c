@@ -122,10 +122,8 @@ struct chunk_range {
 /* The node's chunks, by directory, whose directories start with the @length bytes of @prefix. */
 static struct chunk_range find_chunks(const struct node *node, const char *prefix, size_t length)
 {
-	const struct trace_set *trace_set = node->snapshot->trace_set;
-	const struct trace *trace = node->stream ? node->stream->trace : NULL;
-	struct chunk *const *chunks = trace ? trace->chunks.items : trace_set->chunks.items;
-	size_t count = trace ? trace->chunks.count : trace_set->chunks.count;
+	struct chunk *const *chunks = node->streams.chunks;
+	size_t count = node->streams.chunk_count;
 	size_t first =
 		PARTITION_POINT(i, 0, count, strncmp(chunks[i]->directory, prefix, length) < 0);
 	size_t end = PARTITION_POINT(i, first, count,

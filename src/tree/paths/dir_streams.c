@@ -23,7 +23,7 @@ static struct error *lookup(struct node *node, char *name)
 	}
 	if (!stream || !node_has_stream(node, stream))
 		return no_such_entry();
-	node->stream = stream;
+	node->streams = stream_set_of_one(trace_set, stream);
 	return node_become_narrowed(node, extension);
 }
 

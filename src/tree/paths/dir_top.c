@@ -14,10 +14,22 @@ static bool selects_packets(const struct node *node)
 
 static bool has_profile(const struct node *node)
 {
-	return !node->tests.count && !node->stream;
+	return !node->tests.count && !node->streams.is_one_stream;
 }
 
-static const char no_packets[] = "a trace can be cut only by time/ and streams/";
+static bool has_all_streams(const struct node *node)
+{
+	return !node_picks_streams(node);
+}
+
+/* An only host would have whoever walks the tree read all of it twice. */
+static bool has_several_hosts(const struct node *node)
+{
+	return node->snapshot->trace_set->traces.count > 1 &&
+	       snapshot_hosts(node->snapshot)->count > 1;
+}
+
+static const char no_packets[] = "a trace can be cut only by time/, streams/ and hosts/";
 
 static const struct fixed_entry entries[] = {
 	{ "README.txt", .file = &readme_file, .is_present = is_root, .ignores_losses = true },
@@ -25,6 +37,8 @@ static const struct fixed_entry entries[] = {
 	{ "events", &events_directory, .needs_events = true },
 	{ "parquet", &parquet_directory, .needs_events = true },
 	{ "streams", &streams_directory, .data = "" },
+	{ "hosts", &hosts_directory, .is_present = has_all_streams, .is_listed = has_several_hosts,
+	  .absence = "hosts/ is not under streams/ or hosts/" },
 	{ "time", &time_directory },
 	{ "where", &where_directory },
 	{ "threads", &threads_directory },

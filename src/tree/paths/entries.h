@@ -12,6 +12,7 @@ extern const struct directory_ops control_directory;
 extern const struct directory_ops ctf2_directory;
 extern const struct directory_ops ctf_directory;
 extern const struct directory_ops events_directory;
+extern const struct directory_ops hosts_directory;
 extern const struct directory_ops info_directory;
 extern const struct directory_ops parquet_directory;
 extern const struct directory_ops processes_directory;

@@ -77,6 +77,7 @@ struct error *node_find(struct node *node, struct volume *volume, struct snapsho
 			const char *path)
 {
 	*node = (struct node){ volume, snapshot_get(snapshot), &top_directory };
+	node->streams = stream_set_of_all(snapshot->trace_set);
 	AUTO_FREE char *copy = xstrdup(path);
 	char *rest = copy;
 	AUTO_BUFFER plain = { 0 };
@@ -90,6 +91,9 @@ struct error *node_find(struct node *node, struct volume *volume, struct snapsho
 		node->is_test = node->tests.count > test_count;
 	}
 	assert(!node->directory != !node->file);
+	/* Whichever of the two directories came first. */
+	vector_for_each(list, &node->thread_lists)
+		list->host = node->host;
 	node->path = arena_strdup(&node->arena, buffer_string(&plain));
 	return check_tests(node);
 }
@@ -107,7 +111,8 @@ void node_list_fixed(const struct node *node, struct listing *ret)
 {
 	for (const struct fixed_entry *entry = node->directory->entries; entry && entry->name;
 	     entry++) {
-		if (has_entry(node, entry) && !(entry->needs_events && node->has_only_spans))
+		if (has_entry(node, entry) && (!entry->is_listed || entry->is_listed(node)) &&
+		    !(entry->needs_events && node->has_only_spans))
 			listing_add(ret, entry->name, entry->directory);
 	}
 }
@@ -164,7 +169,7 @@ struct error *node_find_scope(const struct node *node, struct engine **engine,
 	*ret = SCOPE_ALL;
 	TRY(narrow_keys(node, &ret->from, &ret->until));
 	TRY(snapshot_load_engine(node->snapshot, engine));
-	if (node->stream)
+	if (node_picks_streams(node))
 		narrow_streams(node, (*engine)->meanings, ret);
 	if (!node->thread_lists.count)
 		return NULL;
@@ -202,8 +207,8 @@ static struct error *select_threads(const struct node *node, struct criteria *cr
 
 static struct error *select_until(const struct node *node, int64_t until, struct selection **ret)
 {
-	struct criteria criteria = { node->stream, INT64_MIN, until, node->tests.items,
-				     node->tests.count };
+	struct criteria criteria = { node_picks_streams(node) ? &node->streams : NULL, INT64_MIN,
+				     until, node->tests.items, node->tests.count };
 	TRY(narrow_keys(node, &criteria.from, &criteria.until));
 	return node->thread_lists.count ? select_threads(node, &criteria, ret)
 					: snapshot_select(node->snapshot, &criteria, ret);
@@ -212,7 +217,7 @@ static struct error *select_until(const struct node *node, int64_t until, struct
 struct error *node_select(const struct node *node, struct selection **ret)
 {
 	int64_t until = INT64_MAX;
-	if (!node->stream)
+	if (!node->streams.is_one_stream)
 		TRY(snapshot_watermark(node->snapshot, &until));
 	return select_until(node, until, ret);
 }

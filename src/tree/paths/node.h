@@ -40,6 +40,7 @@ struct fixed_entry {
 	const char *absence; /* optional: tells why not */
 	const void *data; /* becomes the node's */
 	bool ignores_losses; /* reading in it needs no warning that the tracer lost events */
+	bool (*is_listed)(const struct node *parent); /* NULL: whenever it is present */
 	bool needs_events; /* nothing in it can be narrowed by a column of spans */
 };
 
@@ -73,7 +74,8 @@ struct node {
 	size_t last_name;
 
 	/* How the path has narrowed the events. */
-	const struct stream *stream; /* or NULL */
+	struct stream_set streams;
+	const struct stream_set *host; /* that hosts/ has named, or NULL */
 	VECTOR(struct time_window) windows;
 	VECTOR(const char *) tests;
 	VECTOR(struct thread_list) thread_lists;
@@ -100,19 +102,25 @@ struct error *node_become_directory(struct node *node, const struct directory_op
 struct error *node_become_file(struct node *node, const struct file_ops *file, const void *data);
 struct error *no_such_entry(void);
 
+static inline bool node_picks_streams(const struct node *node)
+{
+	return node->host || node->streams.is_one_stream;
+}
+
 static inline bool node_is_narrowed(const struct node *node)
 {
-	return node->stream || node->windows.count || node->tests.count || node->thread_lists.count;
+	return node_picks_streams(node) || node->windows.count || node->tests.count ||
+	       node->thread_lists.count;
 }
 
 static inline bool node_has_trace(const struct node *node, const struct trace *trace)
 {
-	return !node->stream || node->stream->trace == trace;
+	return stream_set_has_trace(&node->streams, trace);
 }
 
 static inline bool node_has_stream(const struct node *node, const struct stream *stream)
 {
-	return !node->stream || node->stream == stream;
+	return stream_set_has_stream(&node->streams, stream);
 }
 
 /* Whether @path is a directory that holds some of @node's traces, or with @or_trace, a trace's. */

@@ -14,6 +14,7 @@ static const char tour[] =
 	"  profile/            CPU time by thread, durations by name, flame graph stacks,\n"
 	"                      and a timeline for ui.perfetto.dev\n"
 	"  streams/STREAM.EXT  one data stream\n"
+	"  hosts/NAME/         one host, by hostname or directory; listed if several\n"
 	"  time/WINDOW.EXT     1.5s..2s   end-5s..   2s..+10ms   17:46:22.79+-1ms\n"
 	"  where/TEST/         COLUMN:OP:VALUE, with OP one of eq ne lt le gt ge glob\n"
 	"  threads/TID/        the events of some threads, by number or name\n"
@@ -24,8 +25,8 @@ static const char tour[] =
 	"\n"
 	"events/CLASS.svg and spans/TABLE.svg are plots. They open, but are not listed.\n"
 	"\n"
-	"A stream, window, test, thread or process is a directory that exists when you\n"
-	"name it, and has the tree again, narrowed. If a name is refused, .ctffs/log\n"
+	"A stream, host, window, test, thread or process is a directory that exists when\n"
+	"you name it, and has the tree again, narrowed. If a name is refused, .ctffs/log\n"
 	"says why. The manual is ctffs(7). Try, from this directory:\n"
 	"\n";
 

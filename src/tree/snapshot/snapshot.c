@@ -157,6 +157,7 @@ void snapshot_put(struct snapshot *snapshot)
 	engine_destroy(snapshot->engine);
 	schedule_destroy(snapshot->schedule);
 	host_clocks_destroy(snapshot->host_clocks);
+	hosts_destroy(snapshot->hosts);
 	if (snapshot->meanings)
 		meanings_deinit(snapshot->meanings);
 	free(snapshot->meanings);
@@ -224,7 +225,8 @@ static const struct lru_ops filtered_selections = { create_selection, get_select
 static struct buffer key_of(const struct criteria *criteria)
 {
 	struct buffer key = { 0 };
-	const int64_t numbers[] = { criteria->stream ? (int64_t)criteria->stream->rank : -1,
+	const int64_t numbers[] = { criteria->streams ? (int64_t)stream_set_hash(criteria->streams)
+						      : -1,
 				    criteria->from, criteria->until,
 				    criteria->event_test ? (int64_t)criteria->event_test->key : 0 };
 	buffer_append(&key, numbers, sizeof(numbers));
@@ -265,6 +267,15 @@ const struct meanings *snapshot_meanings(struct snapshot *snapshot)
 		meanings_init(snapshot->meanings, snapshot->trace_set);
 	}
 	return snapshot->meanings;
+}
+
+const struct hosts *snapshot_hosts(struct snapshot *snapshot)
+{
+	const struct meanings *meanings = snapshot_meanings(snapshot);
+	SCOPED_LOCK(&snapshot->mutex);
+	if (!snapshot->hosts)
+		snapshot->hosts = hosts_create(snapshot->trace_set, meanings);
+	return snapshot->hosts;
 }
 
 static struct error *select_to_watermark(struct snapshot *snapshot, struct selection **ret)

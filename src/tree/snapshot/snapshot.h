@@ -10,6 +10,7 @@
 #define CTFFS_SNAPSHOT_SNAPSHOT_H
 
 #include "analyses/registry.h"
+#include "snapshot/hosts.h"
 #include "snapshot/lru.h"
 #include "sync/host_clocks.h"
 #include "trace/search.h"
@@ -46,6 +47,7 @@ struct snapshot {
 	VECTOR(struct lru) caches; /* one for each lru_ops met so far */
 	/* Each is made when it is first needed. */
 	struct meanings *meanings;
+	struct hosts *hosts;
 	struct host_clocks *host_clocks;
 	struct schedule *schedule;
 	struct engine *engine;
@@ -85,6 +87,7 @@ static inline void selection_put_at(struct selection **selection)
 
 /* These last as long as the snapshot, and need only metadata. */
 const struct meanings *snapshot_meanings(struct snapshot *snapshot);
+const struct hosts *snapshot_hosts(struct snapshot *snapshot);
 struct engine *snapshot_engine(struct snapshot *snapshot);
 
 /* The same engine, once it is loaded. This waits for the index, and can be interrupted. */
