@@ -83,6 +83,12 @@
 /* Of the events that tell what is mapped, at about 150 bytes a library: 100,000 processes of 30. */
 #define LIMIT_LOADER_BYTES (512u << 20)
 
+/* Definitions of ROS 2 handles, at 80 bytes and a name each: a day of 20 new timers a second. */
+#define LIMIT_ROS_HANDLES (1u << 23)
+
+/* Of a ROS 2 queue that keeps all, or nearly: how many messages it is followed for. */
+#define LIMIT_ROS_QUEUE (1u << 16)
+
 /* Different ones that are called, in all binaries. A web browser has about one million. */
 #define LIMIT_FUNCTIONS (1u << 22)
 

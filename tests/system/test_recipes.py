@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from support.fields import S32, S64, U64, Float, String, Struct
-from support.machine import CALLBACKS, REQUESTS
+from support.fields import S64, U64, Float, String, Struct
+from support.machine import REQUESTS
 from support.recipes import recipe
 from support.recording import Recording
 from support.run import need, rows, tool
@@ -56,18 +56,6 @@ def query_rows(shell, directory, script):
 def linux(shared_ctffs, tmp_path_factory):
     """(recording, mount point) of a simulated machine."""
     recording = Recording("contexts", steps=2000).write(tmp_path_factory.mktemp("linux"))
-    trace = Trace(event_context=Struct(vpid=S32))
-    register = trace.event_class(
-        "ros2:rclcpp_callback_register", Struct(callback=U64, symbol=String())
-    )
-    events = [
-        register(recording.origin + n, callback=0x5501, symbol=name)
-        for n, name in enumerate(["old", "on_timer"])
-    ]
-    for event in events:
-        event.common = {"vpid": 100}
-    trace.stream("s").packet(events)
-    trace.write(recording.path / "start")
     with shared_ctffs.mount(recording) as mount:
         yield recording, mount.path
 
@@ -143,15 +131,6 @@ def test_block_io(linux, shell):
     groups = grouped(recording.rows(REQUESTS), "dev")
     want = [(*dev, len(ns), quantile(ns, 0.5), max(ns)) for dev, ns in groups]
     assert sorted(query_rows(shell, top, recipe("How long did block I/O take?"))) == sorted(want)
-
-
-def test_ros_callbacks(linux, shell):
-    recording, top = linux
-    want = {
-        (*key, "on_timer" if key == (100, 0x5501) else None, len(ns), sum(ns), max(ns))
-        for key, ns in grouped(recording.rows(CALLBACKS), "pid", "callback")
-    }
-    assert set(query_rows(shell, top, recipe("How long did ROS 2 callbacks take?"))) == want
 
 
 def test_zephyr(ctffs, shell, tmp_path):

@@ -23,7 +23,7 @@ static struct error *load_clocks(struct engine *engine, void **facts, uint64_t *
 {
 	TRY(host_clocks_load(engine->clocks));
 	*facts = engine->clocks;
-	*hash = engine->clocks->reversed << 1 | engine->clocks->is_past_limit;
+	*hash = host_clocks_doubt_hash(engine->clocks);
 	return NULL;
 }
 
@@ -33,10 +33,7 @@ static bool clocks_disagree(struct run *run, const struct span *span)
 {
 	const struct host_clocks *clocks = run_facts(run, &clocks_prescan, NULL);
 	uint32_t trace = span_trace(run, span);
-	return trace != run->trace &&
-	       (clocks->is_past_limit
-			? clocks->hosts.of_trace[trace] != clocks->hosts.of_trace[run->trace]
-			: host_clocks_disagree(clocks, trace, run->trace));
+	return trace != run->trace && host_clocks_may_disagree(clocks, trace, run->trace);
 }
 
 /* 0 if it is not known. */

@@ -12,7 +12,9 @@
 	row(states) \
 	row(syscalls) \
 	row(interrupts) \
-	row(calls)
+	row(calls) \
+	row(callbacks) \
+	row(messages)
 
 #define SUMMARIES(row) \
 	row(threads) \

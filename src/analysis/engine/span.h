@@ -35,7 +35,7 @@ struct span {
 		/* The spans of one owner and lane nest, since an end in the timeline closes the
 		 * latest. */
 		uint32_t lane;
-		uint32_t waker; /* a thread, for SHOWN_AS_WAKES */
+		uint32_t waker; /* a thread, for SHOWN_AS_WAKES and SHOWN_AS_ARROWS */
 	};
 	uint32_t owner;
 	uint32_t flags;

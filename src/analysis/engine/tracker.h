@@ -38,7 +38,14 @@ struct span_columns {
 };
 
 /* How the timeline shows the rows. */
-enum shown { SHOWN_ON_THREADS, SHOWN_ON_CPUS, SHOWN_AS_TURNS, SHOWN_AS_WAKES, NOT_SHOWN };
+enum shown {
+	SHOWN_ON_THREADS,
+	SHOWN_ON_CPUS,
+	SHOWN_AS_TURNS,
+	SHOWN_AS_WAKES,
+	SHOWN_AS_ARROWS, /* from the waker to the thread, among the slices of the kind before */
+	NOT_SHOWN
+};
 
 struct tracker {
 	const char *name; /* of its table */

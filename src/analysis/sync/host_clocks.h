@@ -55,6 +55,21 @@ struct error *host_clocks_need_links(struct host_clocks *clocks);
  */
 bool host_clocks_disagree(const struct host_clocks *clocks, uint32_t trace, uint32_t other);
 
+/* Likewise, but past the limit any two hosts may. */
+static inline bool host_clocks_may_disagree(const struct host_clocks *clocks, uint32_t trace,
+					    uint32_t other)
+{
+	return clocks->is_past_limit
+		       ? clocks->hosts.of_trace[trace] != clocks->hosts.of_trace[other]
+		       : host_clocks_disagree(clocks, trace, other);
+}
+
+/* Of what that depends on, for a prescan. */
+static inline uint64_t host_clocks_doubt_hash(const struct host_clocks *clocks)
+{
+	return clocks->reversed << 1 | clocks->is_past_limit;
+}
+
 /*
  * Loads all that host_clocks_load() does, in the same pass, and the senders too. It also matches
  * what a host sends to itself, so it works with one host. Fails with EFBIG past LIMIT_SENDERS or

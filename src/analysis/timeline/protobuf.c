@@ -2,12 +2,17 @@
 
 #include "base/utf8.h"
 
+char *proto_fixed64(char *at, unsigned int field, uint64_t value)
+{
+	value = htole64(value);
+	return mempcpy(proto_tag(at, field, WIRE_FIXED64), &value, sizeof(value));
+}
+
 char *proto_double(char *at, unsigned int field, double value)
 {
 	uint64_t word;
 	memcpy(&word, &value, sizeof(word));
-	word = htole64(word);
-	return mempcpy(proto_tag(at, field, WIRE_FIXED64), &word, sizeof(word));
+	return proto_fixed64(at, field, word);
 }
 
 char *proto_repaired_text(char *at, unsigned int field, struct text text)

@@ -56,6 +56,7 @@ static ALWAYS_INLINE char *proto_number(char *at, unsigned int field, uint64_t v
 	return proto_varint(proto_tag(at, field, WIRE_VARINT), value);
 }
 
+char *proto_fixed64(char *at, unsigned int field, uint64_t value);
 char *proto_double(char *at, unsigned int field, double value);
 
 /* Starts a nested message, and returns where its fields go. It leaves one byte for the length. */

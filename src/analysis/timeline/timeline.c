@@ -17,6 +17,7 @@
 #include "engine/history.h"
 #include "event/time.h"
 #include "format/layout.h"
+#include "timeline/arrows.h"
 #include "timeline/fields.h"
 #include "timeline/ftrace.h"
 #include "timeline/preamble.h"
@@ -125,6 +126,12 @@ static ALWAYS_INLINE uint32_t name_of(struct writer *writer, const struct span_r
 	return sequence_intern(&writer->sequence, INTERNED_EVENT_NAME, name);
 }
 
+static ALWAYS_INLINE uint32_t category_of(struct writer *writer, const struct span_row *row)
+{
+	return intern_once(writer, &writer->categories[row->table], INTERNED_CATEGORY,
+			   writer->timeline->plan.tables[row->table]->path);
+}
+
 /* The first or the last event of @row; NULL after an error. */
 static ALWAYS_INLINE struct event *event_of(struct writer *writer, const struct span_row *row,
 					    const struct event_place *place)
@@ -139,12 +146,11 @@ static ALWAYS_INLINE bool put_beginning(struct writer *writer, const struct span
 	enum shown shown = how_shown(writer, row);
 	if (shown == SHOWN_AS_WAKES)
 		return ftrace_put_wake(&writer->ftrace, row->span);
-	if (shown == NOT_SHOWN)
+	if (shown == NOT_SHOWN || shown == SHOWN_AS_ARROWS)
 		return false;
 	struct track_event begin = { SLICE_BEGIN, timestamp_of(writer, row->span->begin.key) };
 	begin.name = name_of(writer, row);
-	begin.category = intern_once(writer, &writer->categories[row->table], INTERNED_CATEGORY,
-				     writer->timeline->plan.tables[row->table]->path);
+	begin.category = category_of(writer, row);
 	begin.track = tracks_of_span(&writer->tracks, row);
 	struct event *event = event_of(writer, row, &row->span->begin);
 	if (event)
@@ -168,10 +174,24 @@ static NOINLINE void put_abandoned(struct writer *writer, struct track_event end
 	sequence_put(&writer->sequence, &end);
 }
 
+static NOINLINE void put_arrow(struct writer *writer, const struct span_row *row)
+{
+	const struct span *span = row->span;
+	if (!is_picked(writer, span->waker, span_row_stream(row), span->begin.key))
+		return;
+	struct track_event mark = { .name = name_of(writer, row) };
+	mark.category = category_of(writer, row);
+	mark.flag = row->is_doubtful ? intern_flag(writer, "doubtful") : 0;
+	arrow_put(&writer->sequence, &writer->tracks, row, mark);
+}
+
 /* Returns whether its last event is shown. */
 static ALWAYS_INLINE bool put_end(struct writer *writer, const struct span_row *row)
 {
-	if (row->outcome > SPAN_ABANDONED || how_shown(writer, row) > SHOWN_ON_CPUS)
+	enum shown shown = row->outcome > SPAN_ABANDONED ? NOT_SHOWN : how_shown(writer, row);
+	if (unlikely(shown == SHOWN_AS_ARROWS))
+		put_arrow(writer, row);
+	if (shown > SHOWN_ON_CPUS)
 		return false;
 	struct track_event end = { SLICE_END, timestamp_of(writer, row->end_key),
 				   tracks_of_span(&writer->tracks, row) };

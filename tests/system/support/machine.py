@@ -11,7 +11,7 @@ PROGRAMS = "nginx", "postgres", "vlc", 'a,b "c"', "make"
 SYSCALLS = {"read": 0, "write": 1, "poll": 7, "futex": 202, "clone": 56, "exit": 60}
 HANDLERS = {19: "eth0", 27: "ahci"}
 SOFTIRQS = {1: "TIMER", 3: "NET_RX", 9: "RCU"}
-CALLBACKS, BLOCK_IO = "ros2:callback_start..ros2:callback_end", "block_rq_issue..block_rq_complete"
+CALLBACKS, BLOCK_IO = "app:callback_start..app:callback_end", "block_rq_issue..block_rq_complete"
 REQUESTS = f"by/dev,sector/{BLOCK_IO}"
 TICK = 10  # between two steps at least, which leaves room for a second event and a second machine
 

@@ -190,9 +190,9 @@ class UserSpace(Tracer):
                 side = "entry" if step.what == "call" else "exit"
                 yield f"lttng_ust_cyg_profile:func_{side}", {"addr": address}
             case "callback":
-                yield "ros2:callback_start", values | {"is_intra_process": 0}
+                yield "app:callback_start", values | {"is_intra_process": 0}
             case "callback_end":
-                yield "ros2:callback_end", values
+                yield "app:callback_end", values
 
 
 # What runs on each host.
@@ -303,4 +303,4 @@ def own_columns(tracer, span, begin, end):
     own = {f"ctx_{name}": value for name, value in begin.common.items()}
     own |= {"payload_" * (name in COMMON) + name: value for name, value in begin.payload.items()}
     own |= {f"end_{name}": value for name, value in end.payload.items()}
-    return "block_rq" if span.table == REQUESTS else "ros2:callback", own
+    return "block_rq" if span.table == REQUESTS else "app:callback", own
