@@ -254,7 +254,7 @@ _ctffs() {
 
 	for ((i = 1; i < cword; i++)); do
 		case ${words[i]} in
-		-o | --offset | --length) ((i++)) ;;
+		-o | --offset | --length | --format | --fail-over) ((i++)) ;;
 		-*) ;;
 		*) operands+=("${words[i]}") ;;
 		esac
@@ -262,19 +262,24 @@ _ctffs() {
 
 	if [[ $prev == -o ]]; then
 		_ctffs_settings
-	elif [[ $prev == --offset || $prev == --length ]]; then
+	elif [[ $prev == --format ]]; then
+		_ctffs_offer -W 'text csv jsonl folded'
+	elif [[ $prev == @(--offset|--length|--fail-over) ]]; then
 		return
 	elif [[ $cur == -* ]]; then
 		case ${operands[0]-} in
 		cat) _ctffs_offer -W '-o --offset --length' ;;
 		ls) _ctffs_offer -W '-o -l' ;;
+		diff) _ctffs_offer -W '-o --format --fail-over' ;;
 		index | check) _ctffs_offer -W -o ;;
 		*) _ctffs_offer -W '-o -f -d --help --version' ;;
 		esac
 	elif [[ ${operands[0]-} == @(cat|ls) && ${#operands[@]} -ge 2 ]]; then
 		_ctffs_in_trace "$1" "${operands[1]}"
+	elif [[ ${operands[0]-} == diff ]]; then
+		((${#operands[@]} > 2)) || _ctffs_in_mount || _filedir '@(tar|tar.*|tgz|zip)'
 	elif ((${#operands[@]} < 2)); then
-		((${#operands[@]})) || _ctffs_offer -W 'cat ls index check'
+		((${#operands[@]})) || _ctffs_offer -W 'cat ls index check diff'
 		if [[ ${operands[0]-cat} == @(cat|ls|index|check) ]]; then
 			_filedir '@(tar|tar.*|tgz|zip)'
 		else

@@ -105,6 +105,7 @@ def offered(press, line):
         ("-o follow,dr\t", "-o follow,drift="),
         ("-o follow,syn\t", "-o follow,sync "),
         ("-o follow,noa\t", "-o follow,noauto_unmount "),
+        ("diff --fo\tfo\ttr\t tr\t", "diff --format folded trace/ trace/"),
         ("check tr\t", "check trace/"),
         ("ls -o index=none ~/trace ev\t", "ls -o index=none ~/trace events/"),
         ("trace trace tr\t", "trace trace tr"),

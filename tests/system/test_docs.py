@@ -88,7 +88,7 @@ def test_readme_lists_the_documentation():
 
 def test_command_page_has_every_option(ctffs):
     usage, page = ctffs.run("--help").stdout.decode(), (ROOT / "man/ctffs.1").read_text()
-    flags = re.findall(r"[ \[]-(-?[a-zA-Z]+)", usage.replace("fusermount3 -u", ""))
+    flags = re.findall(r"[ \[]-(-?[a-zA-Z][a-z-]*)", usage.replace("fusermount3 -u", ""))
     settings = re.findall(r"^  -o (\w+)", usage, re.MULTILINE)
     assert flags and settings
     assert set(flags) <= set(re.findall(r"\bFl (\S+)", page))

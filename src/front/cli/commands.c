@@ -11,30 +11,33 @@
 /* With the usual 64 KiB, both ends of a pipe spend a third of their time waiting for the other. */
 #define PIPE_SIZE (256 << 10)
 
-/* @message may be NULL. */
-static void print_message(const char *message)
+void print_message(const char *about, const char *message)
 {
 	if (!message)
 		return;
 	AUTO_BUFFER line = { 0 };
+	if (about) {
+		buffer_put_printable(&line, about);
+		buffer_puts(&line, ": ");
+	}
 	buffer_put_printable(&line, message);
 	fprintf(stderr, "ctffs: %s\n", buffer_string(&line));
 }
 
-static void print_closing_lines(struct volume *volume, struct notices *notices)
+void print_closing_lines(const char *about, struct volume *volume, struct notices *notices)
 {
 	vector_for_each(mistake, &notices->mistakes)
-		print_message(*mistake);
-	print_message(notices_loss_line(notices));
+		print_message(about, *mistake);
+	print_message(about, notices_loss_line(notices));
 	AUTO_FREE char *damage = volume_damage_line(volume);
-	print_message(damage);
+	print_message(about, damage);
 }
 
 enum status print_error(struct error *err)
 {
 	if (!err)
 		return STATUS_FINE;
-	print_message(err->message);
+	print_message(NULL, err->message);
 	if (getenv("CTFFS_ERRNO"))
 		fprintf(stderr, "ctffs: errno %d\n", err->code);
 	error_destroy(err);
@@ -70,7 +73,7 @@ enum status command_cat(struct volume *volume, const struct options *options)
 		if (err)
 			status = print_error(error_prefix(err, "%s", *path));
 	}
-	print_closing_lines(volume, &notices);
+	print_closing_lines(NULL, volume, &notices);
 	return status;
 }
 
@@ -120,7 +123,7 @@ enum status command_ls(struct volume *volume, const struct options *options)
 		err = volume_find_mistakes(volume, path, &notices);
 	enum status status = print_error(err ? error_prefix(err, "%s", path)
 					     : print_bytes(out.data, out.length));
-	print_closing_lines(volume, &notices);
+	print_closing_lines(NULL, volume, &notices);
 	return status;
 }
 
@@ -132,7 +135,7 @@ enum status command_index(struct volume *volume)
 	progress_end(&progress, !err);
 	enum status status = print_error(err);
 	AUTO_FREE char *damage = volume_damage_line(volume);
-	print_message(damage);
+	print_message(NULL, damage);
 	return status;
 }
 

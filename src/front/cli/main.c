@@ -96,5 +96,5 @@ int main(int argc, char **argv)
 	options.volume.show_unpacking = isatty(STDERR_FILENO) ? progress_show_unpacking : NULL;
 	if (options.command == COMMAND_MOUNT)
 		return print_error(mount_trace(&options, &mount));
-	return run_command(&options);
+	return options.command == COMMAND_DIFF ? command_diff(&options) : run_command(&options);
 }

@@ -15,7 +15,8 @@ const char options_usage[] = "usage: ctffs [-f] [-o OPT,...] TRACE MOUNTPOINT\n"
 			     "       ctffs cat [--offset N] [--length N] TRACE PATH...\n"
 			     "       ctffs ls [-l] TRACE [PATH]\n"
 			     "       ctffs index TRACE\n"
-			     "       ctffs check TRACE\n";
+			     "       ctffs check TRACE\n"
+			     "       ctffs diff [--format FORMAT] [--fail-over PERCENT] A B\n";
 
 const char options_help[] =
 	"\n"
@@ -26,8 +27,13 @@ const char options_help[] =
 	"  cat, ls        the same bytes and listings, without mounting\n"
 	"  index          index every event now\n"
 	"  check          decode everything, and print each problem\n"
+	"  diff           compare the spans of two traces, or directories of mounts\n"
 	"\n"
 	"  -f             stay in the foreground\n"
+	"  --format FORMAT\n"
+	"                 of diff: text (default), csv, jsonl, or folded for a flame graph\n"
+	"  --fail-over PERCENT\n"
+	"                 diff exits 3 if the median of a name has grown by more than that\n"
 	"  -o index=FILE  keep the index there, not in ~/.cache/ctffs; `none` for no file\n"
 	"  -o metadata=FILE\n"
 	"                 read the data with that metadata, which may lie anywhere\n"
@@ -49,7 +55,7 @@ const char options_help[] =
 	"  -h, --help     print this\n"
 	"  -V, --version  print the version\n"
 	"\n"
-	"Exit status: 0 fine; 1 refused; 2 usage; 3 (check) readable, but damaged.\n"
+	"Exit status: 0 fine; 1 refused; 2 usage; 3 damaged (check) or slower (diff).\n"
 	"README.txt in the mount shows what is there. See also ctffs(1) and ctffs(7).\n";
 
 static const struct {
@@ -63,6 +69,7 @@ static const struct {
 	[COMMAND_LS] = { "ls", "l", 0, 1 },
 	[COMMAND_INDEX] = { "index", "" },
 	[COMMAND_CHECK] = { "check", "" },
+	[COMMAND_DIFF] = { "diff", "FP", 1, 1, "B, the run to compare with," },
 };
 
 static const struct option long_flags[] = {
@@ -70,6 +77,8 @@ static const struct option long_flags[] = {
 	{ "version", no_argument, NULL, 'V' },
 	{ "offset", required_argument, NULL, 'O' },
 	{ "length", required_argument, NULL, 'L' },
+	{ "format", required_argument, NULL, 'F' },
+	{ "fail-over", required_argument, NULL, 'P' },
 	{ 0 },
 };
 
@@ -290,6 +299,32 @@ static struct error *take_settings(struct options *options, const char *list)
 	}
 }
 
+static struct error *take_format(struct options *options, const char *value)
+{
+	static const char *const names[] = { [DIFF_TEXT] = "text",
+					     [DIFF_CSV] = "csv",
+					     [DIFF_JSONL] = "jsonl",
+					     [DIFF_FOLDED] = "folded" };
+	for (options->format = 0; options->format < ARRAY_SIZE(names); options->format++) {
+		if (strcasecmp(value, names[options->format]) == 0)
+			return NULL;
+	}
+	return error_create(EINVAL, "--format: `%s` is not text, csv, jsonl or folded", value);
+}
+
+static struct error *take_limit(struct options *options, const char *value)
+{
+	const double most = 1e12;
+	char *end;
+	double percent = strtod(value, &end);
+	if (end == value || !(percent >= 0 && percent <= most) || (*end && !streq(end, "%")))
+		return error_create(
+			EINVAL, "--fail-over: `%s` is not a percentage such as 10 or 2.5", value);
+	options->has_limit = true;
+	options->limit = (uint64_t)(percent * PARTS_PER_PERCENT + 0.5);
+	return NULL;
+}
+
 static struct error *take_flag(struct options *options, int flag, const char *word)
 {
 	switch (flag) {
@@ -314,6 +349,10 @@ static struct error *take_flag(struct options *options, int flag, const char *wo
 		return parse_size("--offset", optarg, &options->offset);
 	case 'L':
 		return parse_size("--length", optarg, &options->length);
+	case 'F':
+		return take_format(options, optarg);
+	case 'P':
+		return take_limit(options, optarg);
 	case ':':
 		return error_create(EINVAL, "%s needs a value", word);
 	default:

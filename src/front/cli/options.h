@@ -5,7 +5,11 @@
 #include "base/arena.h"
 #include "paths/volume.h"
 
-enum command { COMMAND_MOUNT, COMMAND_CAT, COMMAND_LS, COMMAND_INDEX, COMMAND_CHECK };
+enum command { COMMAND_MOUNT, COMMAND_CAT, COMMAND_LS, COMMAND_INDEX, COMMAND_CHECK, COMMAND_DIFF };
+
+enum diff_format { DIFF_TEXT, DIFF_CSV, DIFF_JSONL, DIFF_FOLDED };
+
+#define PARTS_PER_PERCENT 1000
 
 /* Points into the arguments, and into its own arena. */
 struct options {
@@ -19,6 +23,9 @@ struct options {
 	VECTOR(const char *) fuse_options;
 	uint64_t offset, length;
 	bool long_listing;
+	enum diff_format format;
+	bool has_limit;
+	uint64_t limit; /* of --fail-over, in PARTS_PER_PERCENT */
 };
 
 extern const char options_usage[], options_help[];
