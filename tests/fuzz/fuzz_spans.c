@@ -4,8 +4,8 @@
  */
 #include <inttypes.h>
 
+#include "meanings/tracers.h"
 #include "tests/fuzz/fuzz.h"
-#include "threads/tracers.h"
 
 #define STREAMS_PER_TRACE 3
 #define VALUE_COUNT 6
@@ -30,8 +30,8 @@ struct stream_writer {
 	struct packet_context context;
 };
 
-/* Beside those of the tracers' table. Their fields are ARG_TID and so on, as there. */
-static const struct tracer_event other_events[] = {
+/* Beside those of the tracers' vocabulary. Their fields are ARG_TID and so on, as there. */
+static const struct meaning other_events[] = {
 	{ "app:work_start", .fields = { "job", "size", "what" } },
 	{ "app:work_end", .fields = { "job", "result" } },
 	{ "lttng_ust_lib:load", .fields = { "baddr", "memsz", "path" } },
@@ -43,26 +43,44 @@ static const struct tracer_event other_events[] = {
 
 static size_t class_count(void)
 {
-	return tracer_event_count + ARRAY_SIZE(other_events);
+	size_t count = 0;
+	while (tracer_vocabulary.meanings[count].name)
+		count++;
+	return ARRAY_SIZE(other_events) + count;
 }
 
-static const struct tracer_event *class_at(size_t id)
+static const struct meaning *class_at(size_t id)
 {
-	return id < tracer_event_count ? &tracer_events[id]
-				       : &other_events[id - tracer_event_count];
+	size_t known = class_count() - ARRAY_SIZE(other_events);
+	return id < known ? &tracer_vocabulary.meanings[id] : &other_events[id - known];
+}
+
+/* NULL if the argument has no field, or one that an earlier argument has too. */
+static const char *field_at(const struct meaning *class, unsigned int argument)
+{
+	const char *name = class->fields[argument];
+	name = name ? name + (*name == '!') : NULL;
+	for (unsigned int i = 0; name && i < argument; i++) {
+		if (streq_or_null(field_at(class, i), name))
+			return NULL;
+	}
+	return name;
 }
 
 static void declare_class(struct buffer *out, size_t id)
 {
-	const struct tracer_event *class = class_at(id);
+	const struct meaning *class = class_at(id);
 	size_t length = strcspn(class->name, "*"), used = 0;
-	buffer_printf(out, "event { id = %zu; name = \"%.*s%s\"; fields := struct { ", id,
-		      (int)length, class->name, class->name[length] ? "read" : "");
-	for (enum argument i = 0; i < ARG_COUNT && used < VALUE_COUNT; i++) {
-		if (!class->fields[i])
+	const char *rest = class->name + length;
+	buffer_printf(out, "event { id = %zu; name = \"%.*s%s%s\"; fields := struct { ", id,
+		      (int)length, class->name, *rest ? "read" : "", *rest ? rest + 1 : "");
+	for (unsigned int i = 0; i < MOST_ARGUMENTS && used < VALUE_COUNT; i++) {
+		const char *name = field_at(class, i);
+		if (!name)
 			continue;
-		bool is_text = i == ARG_NAME || i == ARG_NEXT_NAME;
-		buffer_printf(out, is_text ? "text %s[1]; " : "s8 %s; ", class->fields[i]);
+		bool is_text = tracer_vocabulary.texts & BIT(i);
+		buffer_printf(out, "%s %s%s; ", is_text ? "text" : "s8", name,
+			      is_text || tracer_vocabulary.arrays & BIT(i) ? "[1]" : "");
 		used++;
 	}
 	if (used < VALUE_COUNT)
@@ -192,20 +210,15 @@ static void check_spans(struct volume *volume, uint32_t cut, size_t choice)
 	}
 }
 
-/* The sum of cpu_ns, which is the last column but one. */
 static uint64_t cpu_time(struct volume *volume, const char *window)
 {
-	AUTO_FREE char *path = xasprintf("%sprofile/threads.csv", window);
+	static const char key[] = "\"cpu_ns\":";
+	AUTO_FREE char *path = xasprintf("%sprofile/threads.jsonl", window);
 	AUTO_BUFFER text = { 0 };
 	check_file(volume, path, &text);
 	uint64_t sum = 0;
-	for (char *line = (char *)buffer_string(&text), *end; (end = strchr(line, '\n'));
-	     line = end + 1) {
-		const char *last = memrchr(line, ',', (size_t)(end - line));
-		const char *comma = last ? memrchr(line, ',', (size_t)(last - line)) : NULL;
-		REQUIRE(comma, "%s: a row is not one line", path);
-		sum += strtoull(comma + 1, NULL, 10);
-	}
+	for (const char *at = buffer_string(&text); (at = strstr(at, key));)
+		sum += strtoull(at += strlen(key), NULL, 10);
 	return sum;
 }
 
@@ -235,6 +248,9 @@ static void check_optional(struct volume *volume, size_t choice)
 		"threads/0,1/spans/running.parquet",
 		"where/duration_ns:gt:50/spans/calls.csv",
 		"spans/running.svg",
+		"time/..2us/spans/open/calls.csv",
+		"spans/open/by/job/app:work_start..app:work_end.jsonl",
+		"threads/1/profile/spans.parquet",
 		"spans/by/job/app:work_start..app:work_end.csv",
 		"streams/kernel/c_0/spans/by/size:result/app:work_start..app:work_end.parquet",
 	};
@@ -257,7 +273,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint32_t cut = (1024 + end) / 2;
 	check_spans(volume, cut, choice / 4);
 	check_profile(volume, cut, choice / 12);
-	check_optional(volume, choice / 36);
+	check_optional(volume, choice / 23);
 	volume_close(volume);
 	return 0;
 }

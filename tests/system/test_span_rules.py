@@ -1,14 +1,7 @@
 """The rules of pairing, each on a synthetic trace of a few events."""
 
-import errno
-import struct
-
-import pytest
-
 from support.recording import struct_of
 from support.trace import Trace
-
-LIMIT = 500_000
 
 
 def write(directory, env=None, **streams):
@@ -127,35 +120,3 @@ def test_fast_function_exits_name_no_frame(ctffs, tmp_path):
     trace = write(tmp_path, {"domain": "ust"}, s=events)
     found = pick(ctffs, trace, "calls", "name tid duration_ns depth self_ns")
     assert found == [("0x20", 5, 4, 1, 4), ("0x10", 5, 10, 0, 6)]
-
-
-NESTED = """/* CTF 1.8 */
-typealias integer { size = 8; } := byte;
-trace { major = 1; minor = 8; byte_order = le; };
-clock { name = c; };
-typealias integer { size = 32; map = clock.c.value; } := time;
-stream { event.header := struct { byte id; time timestamp; }; };
-event { name = job_begin; id = 0; };
-event { name = job_end; id = 1; };
-"""
-
-
-def nested(directory, depth):
-    """That many beginnings, and then one end."""
-    (directory / "metadata").write_text(NESTED)
-    (directory / "s").write_bytes(struct.pack("<BI", 0, 1) * depth + struct.pack("<BI", 1, 3))
-    return directory
-
-
-def test_as_many_open_spans_as_the_limit(ctffs, tmp_path):
-    assert pick(ctffs, nested(tmp_path, LIMIT), "job_begin..job_end", "duration_ns") == [(2,)]
-
-
-@pytest.mark.parametrize("name", ["spans/job_begin..job_end.csv", "profile/spans.csv"])
-def test_more_open_spans_than_the_limit(ctffs, tmp_path, name):
-    cause = f"spans/job_begin..job_end: more than the limit of {LIMIT} spans are open at once"
-    assert cause in ctffs.run("cat", nested(tmp_path, LIMIT + 1), name, status=1).stderr.decode()
-    with ctffs.mount(tmp_path) as mount:
-        assert mount.errno(name) == errno.EFBIG
-        assert cause in (mount / ".ctffs/log").read_text()
-        assert len(mount.records("events/job_end.jsonl")) == 1

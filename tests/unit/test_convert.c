@@ -12,19 +12,19 @@ static struct buffer read_ctf2(const struct sample *sample, const char *director
 	return bytes;
 }
 
-/* A directory, and the window of the packets that its ctf2/ holds. */
+/* A directory, and the window that its ctf2/ holds. */
 static const struct {
 	const char *directory, *window;
 	bool gzip;
 } cuts[] = {
 	{ ".", "time/...txt" },
 	{ ".", "time/...txt", SAMPLE_CAN_GZIP },
-	{ "time/15us..21us", "time/10us..30us.txt" },
-	{ "time/19us..20us", "time/10us..20us.txt", SAMPLE_CAN_GZIP },
+	{ "time/15us..21us", "time/15us..21us.txt" },
+	{ "time/19us..20us", "time/19us..20us.txt", SAMPLE_CAN_GZIP },
 	{ "time/40us..", "time/40us...txt" },
 };
 
-START_TEST(a_copy_has_the_events_of_the_packets_that_overlap)
+START_TEST(a_copy_has_the_events_of_its_window)
 {
 	struct sample sample = sample_create((struct sample_shape){ 1, 5, EVENTS, cuts[_i].gzip });
 	AUTO_FREE char *expected = sample_cat(&sample, cuts[_i].window);
@@ -44,12 +44,12 @@ START_TEST(a_copy_has_the_events_of_the_packets_that_overlap)
 	ck_assert_str_eq(problems, "");
 }
 
-START_TEST(plain_packets_are_kept_byte_for_byte)
+START_TEST(whole_plain_packets_are_kept_byte_for_byte)
 {
 	AUTO_SAMPLE sample = sample_create((struct sample_shape){ 1, 3, EVENTS });
 	AUTO_BUFFER expected = { 0 };
 	sample_put_packet(&expected, EVENTS, EVENTS, 1, false);
-	AUTO_BUFFER data = read_ctf2(&sample, "time/12us..13us", "cpu0");
+	AUTO_BUFFER data = read_ctf2(&sample, "time/10us..20us", "cpu0");
 	ck_assert_uint_eq(data.length, expected.length);
 	ck_assert_mem_eq(data.data, expected.data, data.length);
 }
@@ -70,7 +70,7 @@ START_TEST(reads_may_start_anywhere_in_rewritten_packets)
 
 void unit_add_tests(TCase *tests)
 {
-	add_table_test(tests, a_copy_has_the_events_of_the_packets_that_overlap, cuts);
-	tcase_add_test(tests, plain_packets_are_kept_byte_for_byte);
+	add_table_test(tests, a_copy_has_the_events_of_its_window, cuts);
+	tcase_add_test(tests, whole_plain_packets_are_kept_byte_for_byte);
 	tcase_add_test(tests, reads_may_start_anywhere_in_rewritten_packets);
 }

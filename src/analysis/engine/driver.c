@@ -8,7 +8,6 @@
 
 #include <errno.h>
 
-#include "base/limits.h"
 #include "engine/history.h"
 
 /* At the trace's end, a checkpoint has the whole state. A larger one is not kept. */
@@ -424,7 +423,7 @@ static void ignore_row(struct span_sink *sink, const struct span_row *row)
 static struct error *check_limit(struct engine *engine, struct span_table *table)
 {
 	const uint64_t *counts = engine->schedule->selection->table_counts;
-	if (span_table_beginnings(table, engine->meanings, counts) <= LIMIT_OPEN_SPANS)
+	if (span_table_beginnings(table, engine->meanings, counts) <= engine_context(engine)->most_open_spans)
 		return NULL;
 	AUTO(plan) plan;
 	TRY(plan_init(&plan, engine, &table, 1));

@@ -3,10 +3,9 @@
 #include <errno.h>
 
 #include "base/interrupt.h"
-#include "base/limits.h"
 
 /* Besides its open spans, a tracker may keep indexes to them, or what they will need. */
-#define MOST_VALUES (3 * (size_t)LIMIT_OPEN_SPANS)
+#define VALUES_PER_SPAN 3
 
 /* Where a history stands: before a chapter, of a trace whose earlier ones have that hash. */
 struct standing {
@@ -134,13 +133,18 @@ void history_release(struct chapter_claim *claim)
 	pthread_cond_broadcast(&history->all->changed);
 }
 
-static struct error *too_many_open(const struct span_table *table)
+static uint32_t most_open(const struct chapter_claim *claim)
+{
+	return schedule_index(claim->schedule)->context->most_open_spans;
+}
+
+static struct error *too_many_open(const struct chapter_claim *claim)
 {
 	return error_create(
 		EFBIG,
 		"spans/%s: more than the limit of %u spans are open at once, so most of its "
 		"beginnings never end; if they end in another thread, pair them under spans/by/",
-		table->path, LIMIT_OPEN_SPANS);
+		claim->table->path, most_open(claim));
 }
 
 static bool is_claimed(const struct history *history, size_t chapter)
@@ -170,7 +174,7 @@ struct error *history_take_turn(struct chapter_claim *claim, bool goes_back,
 	for (;; interrupt_wait(&history->all->changed, &history->all->mutex)) {
 		TRY(interrupt_check());
 		if (history->failure.chapter && leads_to(&history->failure, claim))
-			return too_many_open(claim->table);
+			return too_many_open(claim);
 		if (history->is_taken)
 			continue;
 		*result = TURN_HAS_PASSED;
@@ -199,12 +203,12 @@ struct error *history_end_turn(struct chapter_claim *claim, int64_t opened)
 				   history->now.open_spans + opened };
 	history->is_taken = false;
 	pthread_cond_broadcast(&history->all->changed);
-	if (history->now.open_spans <= LIMIT_OPEN_SPANS &&
-	    state_count(&history->state) <= MOST_VALUES)
+	if (history->now.open_spans <= most_open(claim) &&
+	    state_count(&history->state) <= (size_t)VALUES_PER_SPAN * most_open(claim))
 		return NULL;
 	history->failure = history->now;
 	start_again(history);
-	return too_many_open(claim->table);
+	return too_many_open(claim);
 }
 
 void history_leave(struct chapter_claim *claim)

@@ -47,6 +47,8 @@ static struct text fit_name(struct varint_reader text, bool is_root, struct buff
 			*at = ':';
 		else if (ascii_is_control(*at) || is_unfit_space)
 			*at = '_';
+		else if (is_in_control(name, out->length, (size_t)(at - name)))
+			memset(at, '_', 2); /* both bytes of a C1 control */
 	}
 	return (struct text){ name, out->length };
 }

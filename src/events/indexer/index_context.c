@@ -1,6 +1,7 @@
 #include "indexer/index_context.h"
 
 #include "base/interrupt.h"
+#include "base/limits.h"
 #include "index/cache.h"
 
 /* With one small record a chapter, the sizes of one file of a trace of 300 GB. */
@@ -13,6 +14,7 @@ void index_context_init(struct index_context *context, unsigned int threads, siz
 					   .block_allowance = cache_bytes / 8,
 					   .most_units = MOST_UNITS,
 					   .most_chapter_blocks = MOST_CHAPTER_BLOCKS,
+					   .most_open_spans = LIMIT_OPEN_SPANS,
 					   .records.limit = RECORD_BYTES,
 					   .checkpoints.limit = cache_bytes / 8,
 					   .saved_events.limit = cache_bytes / 2,

@@ -28,6 +28,7 @@ struct index_context {
 	atomic_size_t selection_bytes; /* see selection_add_memory() */
 	size_t most_units; /* see MOST_UNITS */
 	size_t most_chapter_blocks; /* see MOST_CHAPTER_BLOCKS */
+	uint32_t most_open_spans; /* see LIMIT_OPEN_SPANS */
 
 	/*
 	 * While following: every unit_index that some snapshot has, by key. Indexing a large trace
