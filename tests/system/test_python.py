@@ -170,15 +170,26 @@ def test_classes(python, opened, odd):
 def test_listed_tables_open(python, opened, ctffs, example):
     script = """if True:
         import ctffs
-        paths = [path for path in ctffs.tables(trace) if path.startswith("spans")]
+        paths = ctffs.tables(trace)
         rows = {path: len(ctffs.table(trace, path, window=(0, 0.1))) for path in paths}
-        result = ctffs.tables(trace), rows
+        result = paths, rows
     """
     paths, counts = python(script, trace=opened(example))
     assert {"spans/syscalls", "spans/running", "profile/threads", "profile/spans"} <= set(paths)
     assert counts["spans/syscalls"]
     for path, count in counts.items():
         assert count == len(ctffs.rows(example, f"time/..100ms/{path}.csv")), path
+
+
+def test_open_spans(python, opened, ctffs, example):
+    script = """if True:
+        import ctffs
+        table = ctffs.spans(trace, "syscalls", open=True, window=(0, 0.1))
+        result = table.select(["tid", "name", "duration_ns"]).to_pylist()
+    """
+    want = ctffs.records(example, "time/..100ms/spans/open/syscalls.jsonl")
+    want = [{name: row[name] for name in ("tid", "name", "duration_ns")} for row in want]
+    assert python(script, trace=opened(example)) == want != []
 
 
 def test_error_numbers_are_those_of_a_mount(outcomes, opened, odd):

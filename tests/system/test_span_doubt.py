@@ -12,6 +12,9 @@ from support.run import records
 
 SEEDS = int(os.environ.get("CTFFS_SEEDS", 3))
 
+# What an event that was lost at any time may have told. It is then absent, and never wrong.
+MAY_LACK = ["pid", "comm", "depth", "waker_tid", "reason"]
+
 
 def remove_packet(rng, stream):
     del stream.packets[rng.randrange(1, len(stream.packets) - 1)]
@@ -71,21 +74,14 @@ CASES += [("old-lttng", fault) for fault in UNNUMBERED]
 CASES += [("perf", discard_events), ("perf", spoil_event), ("zephyr", remove_packet)]
 
 
-def excused(recording):
-    """By tid, the columns that ctffs-analyses(7) says an event lost at any time may have told."""
-    threads, names = defaultdict(set), defaultdict(set)
+def twins(recording):
+    """The tids that two threads have had under one name. If the first one's death and the second
+    one's fork are both lost, nothing tells them apart."""
+    lives = defaultdict(set)
     for step in recording.tracers[0].machine.steps:
         for thread in filter(None, (step.thread, step.values.get("child"))):
-            threads[thread.tid].add(thread)
-            names[thread.tid] |= (
-                {step.comm, thread.comm} if thread is not step.thread else {step.comm}
-            )
-    return {
-        tid: ["rel_ns", "depth"]
-        + ["pid"] * (len(threads[tid]) > 1)
-        + ["comm"] * (len(names[tid]) > 1)
-        for tid in threads
-    }
+            lives[thread.tid, step.comm].add(thread)
+    return {tid for (tid, _), threads in lives.items() if len(threads) > 1}
 
 
 def identity(row):
@@ -98,13 +94,18 @@ def judge(ctffs, recording):
     paths = [f"spans/{table}.jsonl" for table in recording.tables]
     truth = {identity(row): row for table in recording.tables for row in recording.rows(table)}
     sure = [row for row in records(ctffs.cat(recording, *paths)) if not row["doubtful"]]
-    columns = excused(recording)
+    reused = twins(recording)
     for row in sure:
         assert identity(row) in truth, row
         true = truth[identity(row)]
-        free = columns[true["tid"]] + ["pid"] * (row["pid"] is None)
-        free += ["name"] * ("comm" in free and true["name"] == true["comm"])
-        assert row | {name: true[name] for name in free if name in true} == true
+        may_lack = MAY_LACK + ["name"] * (true["name"] == true["comm"])
+        free = ["rel_ns"] + ["pid"] * (true["tid"] in reused)
+        wrong = [
+            (name, value, true[name])
+            for name, value in row.items()
+            if value != true[name] and name not in free and not (value is None and name in may_lack)
+        ]
+        assert not wrong, (wrong, row)
     return len(sure) / len(truth)
 
 

@@ -9,7 +9,6 @@ import json
 import os
 import random
 import re
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -73,7 +72,9 @@ def test_every_row_and_column(ctffs, recorded, setup):
     recording = recorded(setup)
     with ctffs.mount(recording) as mount:
         listed = [table for table in recording.tables if table != REQUESTS]
-        assert mount.list("spans") == sorted(f"{t}.{e}" for t in listed for e in EXTENSIONS)
+        assert {f"{t}.{e}" for t in listed for e in EXTENSIONS} <= set(mount.list("spans"))
+        for table in {"running", "wakeups", "syscalls", "interrupts", "calls"} - set(listed):
+            assert f"{table}.csv" not in mount.list("spans")
         for table in recording.tables:
             want = recording.rows(table)
             assert mount.records(f"spans/{table}.jsonl") == want, table
@@ -121,27 +122,38 @@ def test_the_manual_defines_every_column(ctffs, recorded):
 
 def check_threads(data, want):
     found = rows(data)
-    assert sorted(cells(found)) == sorted(cells(want))
+    assert sorted(row[: len(want[0])] for row in cells(found)) == sorted(cells(want))
     times = [int(row["cpu_ns"]) for row in found]
     assert times == sorted(times, reverse=True)
 
 
-def check_span_profile(data, recording, since, until):
+def check_percentiles(row, durations):
+    for percent in 50, 90, 99:
+        true = sorted(durations)[-(-percent * len(durations) // 100) - 1]
+        assert abs(int(row[f"p{percent}_ns"]) - true) <= true / 100, (row, percent)
+
+
+def check_span_profile(data, recording, since, until, has=lambda thread: True):
     """Returns how many are unfinished, by table."""
-    found, groups = rows(data), defaultdict(list)
-    for table in set(recording.tables) - {REQUESTS}:
-        for row in recording.rows(table):
-            if since <= ending(row) < until:
-                groups[table, row["name"]].append(row)
-    want = []
-    for (table, name), group in groups.items():
-        ns = [row["duration_ns"] for row in group]
-        longest = min(row["time_ns"] for row in group if row["duration_ns"] == max(ns))
-        figures = len(ns), sum(ns), min(ns), sum(ns) // len(ns), max(ns), longest, 0
-        want.append([table, name, *map(str, figures)])
-    assert sorted(list(row.values())[:-1] for row in found if row["count"] != "0") == sorted(want)
-    totals = [int(row["total_ns"]) for row in found]
+    totals = [int(row["total_ns"]) for row in rows(data)]
     assert totals == sorted(totals, reverse=True)
+    found, groups = [row for row in rows(data) if row["table"] in recording.tables], {}
+    for table in set(recording.tables) - {REQUESTS}:
+        for span, row in recording.spans(table):
+            if since <= ending(row) < until and has(span.thread):
+                own = row["duration_ns"] - span.nested_ns
+                groups.setdefault((table, row["name"]), []).append(row | {"self_ns": own})
+    for row in found:
+        group = groups.pop((row["table"], row["name"]), [])
+        assert (int(row["count"]), row["doubtful"]) == (len(group), "0"), row
+        if ns := [span["duration_ns"] for span in group]:
+            longest = min(span["time_ns"] for span in group if span["duration_ns"] == max(ns))
+            own = sum(span["self_ns"] for span in group)
+            columns = "total_ns", "min_ns", "mean_ns", "max_ns", "max_time_ns", "self_ns"
+            want = sum(ns), min(ns), sum(ns) // len(ns), max(ns), longest, own
+            assert tuple(int(row[column]) for column in columns) == want, row
+            check_percentiles(row, ns)
+    assert not groups
     return [row["table"] for row in found for _ in range(int(row["unfinished"]))]
 
 
@@ -250,7 +262,7 @@ def test_events_narrowed_in_every_order(ctffs, recorded):
         ("syscalls", "duration_ns:gt:0.1us", lambda row: row["duration_ns"] > 100),
         ("syscalls", "ret:lt:2000", lambda row: row["ret"] < 2000),
         ("running", "comm:glob:work*", lambda row: row["comm"].startswith("work")),
-        ("wakeups", "waker_tid:ne:100", lambda row: row["waker_tid"] != 100),
+        ("wakeups", "waker_tid:ne:100", lambda row: row["waker_tid"] not in (100, None)),
         ("interrupts", "kind:eq:soft", lambda row: row["kind"] == "soft"),
         ("calls", "depth:ge:2", lambda row: row["depth"] >= 2),
         (CALLBACKS, "end_callback:eq:0x5501", lambda row: row["end_callback"] == 0x5501),
@@ -273,7 +285,6 @@ def test_tests_on_a_rows_own_columns(ctffs, recorded, table, test, holds):
         ("processes/ngnix/spans/running.csv", "nginx"),
         ("spans/calls.csv", "lttng_ust_cyg_profile:func_entry"),
         ("spans/sycalls.csv", "syscalls"),
-        ("threads/100/profile/threads.csv", "only at the top and under time/"),
         ("where/ret:lt:0/ctf/metadata", "only by time/ and streams/"),
         ("spans/running.txt", ".csv, .tsv, .jsonl, .parquet or .svg"),
         ("spans/sys_read..exit_syscal.csv", "`exit_syscal`"),
@@ -300,8 +311,10 @@ def test_what_the_trace_lacks_is_enoent_with_a_cause(ctffs, recorded, name, caus
 def test_a_test_lists_only_the_tables_that_open(ctffs, recorded, test, tables):
     with ctffs.mount(recorded("old-lttng")) as mount:
         names = mount.list(f"where/{test}/spans")
-        assert names == sorted(f"{table}.{e}" for table in tables for e in EXTENSIONS)
-        assert all((mount / f"where/{test}/spans/{name}").is_file() for name in names)
+        files = [path for path in (mount / f"where/{test}/spans").rglob("*") if not path.is_dir()]
+        assert all(path.is_file() for path in files)
+        for table in "interrupts", "running", "syscalls", "wakeups":
+            assert {f"{table}.{e}" in names for e in EXTENSIONS} == {table in tables}
 
 
 def test_a_column_of_spans_alone_lists_no_events(ctffs, recorded):
@@ -311,7 +324,7 @@ def test_a_column_of_spans_alone_lists_no_events(ctffs, recorded):
             directory = f"{top}/{under}"
             assert " ".join(mount.list(directory)) == "processes spans streams threads time where"
             files = [path for path in (mount / directory).rglob("*") if not path.is_dir()]
-            assert files and all(f.parent.name == "spans" and f.is_file() for f in files)
+            assert files and all(f.parent.name in ("spans", "open") and f.is_file() for f in files)
         for name in "all", "events", "parquet", "info", "streams/chan_1.txt", "time/0..1s.csv":
             assert mount.errno(f"{top}/{name}") == errno.EINVAL
 

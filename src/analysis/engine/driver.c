@@ -238,8 +238,8 @@ static uint64_t checkpoint_hash(const struct pass *pass, const struct table_pass
 
 static bool find_checkpoint(const struct pass *pass, struct table_pass *own)
 {
-	return !pass->chapter || engine_get_record(pass->plan->engine, RECORD_CHECKPOINT,
-						   checkpoint_hash(pass, own), &own->checkpoint);
+	return engine_get_record(pass->plan->engine, RECORD_CHECKPOINT, checkpoint_hash(pass, own),
+				 &own->checkpoint);
 }
 
 static struct error *catch_up(const struct plan *plan, size_t first, size_t end);
@@ -273,7 +273,8 @@ static struct error *use_turn(struct pass *pass, struct table_pass *own, struct 
 /* It was made a moment ago, or else long ago, and memory has let it go. */
 static bool find_passed_checkpoint(const struct pass *pass, struct table_pass *own)
 {
-	return find_checkpoint(pass, own) ||
+	own->checkpoint.length = 0;
+	return !pass->chapter || find_checkpoint(pass, own) ||
 	       trace_index_get_record(schedule_index(pass->plan->engine->schedule),
 				      RECORD_CHECKPOINT, checkpoint_hash(pass, own),
 				      &own->checkpoint);
@@ -304,7 +305,7 @@ static size_t claim_missing(struct pass *pass)
 	for (struct table_pass *own = pass->tables; own < pass->tables + pass->plan->table_count;
 	     own++) {
 		/* The first chapter needs no checkpoint, but those after it need its turn. */
-		if (pass->sink && pass->chapter && find_checkpoint(pass, own))
+		if (pass->sink && find_checkpoint(pass, own))
 			continue;
 		own->claim = (struct chapter_claim){ own->run.table, pass->plan->engine->schedule,
 						     pass->chapter };
@@ -423,7 +424,8 @@ static void ignore_row(struct span_sink *sink, const struct span_row *row)
 static struct error *check_limit(struct engine *engine, struct span_table *table)
 {
 	const uint64_t *counts = engine->schedule->selection->table_counts;
-	if (span_table_beginnings(table, engine->meanings, counts) <= engine_context(engine)->most_open_spans)
+	if (span_table_beginnings(table, engine->meanings, counts) <=
+	    engine_context(engine)->most_open_spans)
 		return NULL;
 	AUTO(plan) plan;
 	TRY(plan_init(&plan, engine, &table, 1));

@@ -231,6 +231,12 @@ static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
 		event->other = find_argument(pass, event, meaning,
 					     event->action == EVENT_FORK ? ARG_NEXT_TID : ARG_TID);
 	}
+	if (unlikely(!event->thread || event->flags & EVENT_THREAD_IS_UNSURE) &&
+	    (event->action == EVENT_FORK || event->action == EVENT_EXEC)) {
+		/* These name their own thread, so they need no switch to tell it. */
+		event->thread = find_argument(pass, event, meaning, ARG_TID);
+		event->flags &= EVENT_IS_VOID;
+	}
 	/* Only the first few threads are idle, and only events that name none stand for any. */
 	if (event->thread > meanings->trace_count &&
 	    (event->thread != event->other || thread_is_known(pass->table, event->thread)))

@@ -87,7 +87,8 @@ static void take_emitter(struct scan *scan, const struct told *told)
 	const struct emitter *emitter = &told->meaning->emitter;
 	struct scanned_cpu *cpu = cpu_scan_find(&scan->cpus, told->trace->host, event_cpu(event));
 	struct thread_fact fact = { .pid = field_integer(event, emitter->pid),
-				    .name = field_text(event, emitter->name) };
+				    .name = field_text(event, emitter->name),
+				    .on_cpu = cpu ? cpu->state.thread : THREAD_NONE };
 	int64_t tid = field_integer(event, emitter->tid);
 	if (tid != ID_NONE && cpu)
 		notice_exec(scan, told, cpu, tid);
@@ -122,7 +123,8 @@ static void take_switch(struct scan *scan, const struct told *told, struct scann
 {
 	int64_t key = told->event->key;
 	notice_exec(scan, told, cpu, number_in(told, ARG_TID));
-	struct live_thread *leaving = tell_of(scan, told, ARG_TID, (struct thread_fact){ 0 });
+	struct live_thread *leaving =
+		tell_of(scan, told, ARG_TID, (struct thread_fact){ .on_cpu = cpu->state.thread });
 	struct live_thread *coming = tell_of(scan, told, ARG_NEXT_TID, (struct thread_fact){ 0 });
 	uint32_t previous = thread_or_idle(told, leaving, ARG_TID);
 	uint32_t next = thread_or_idle(told, coming, ARG_NEXT_TID);

@@ -289,8 +289,10 @@ static bool is_another(const struct thread_scan *scan, const struct live_thread 
 		       const struct thread_fact *fact)
 {
 	int64_t lost_since;
-	if (fact->is_new || (unlikely(live->flags & LIVE_IS_EXITING) &&
-			     may_have_missed(scan, live, live->seen_at, scan->key, &lost_since)))
+	/* One that is exiting may have died in a loss, unless it still has its CPU. */
+	if (fact->is_new ||
+	    (unlikely(live->flags & LIVE_IS_EXITING) && live->thread != fact->on_cpu &&
+	     may_have_missed(scan, live, live->seen_at, scan->key, &lost_since)))
 		return true;
 	if (fact->pid == ID_NONE)
 		return false;

@@ -77,6 +77,7 @@ struct thread_fact {
 	struct text name;
 	bool name_may_be_old; /* then it replaces no other, unless events were lost */
 	bool is_new; /* whoever had its number before was another */
+	uint32_t on_cpu; /* the thread that the last switch put where this one is running */
 };
 
 /* Adds the thread if need be. */

@@ -11,6 +11,7 @@ PROGRAMS = "nginx", "postgres", "vlc", 'a,b "c"', "make"
 SYSCALLS = {"read": 0, "write": 1, "poll": 7, "futex": 202, "clone": 56, "exit": 60}
 HANDLERS = {19: "eth0", 27: "ahci"}
 SOFTIRQS = {1: "TIMER", 3: "NET_RX", 9: "RCU"}
+REASONS = {"TIMER": "timer", "NET_RX": "network"}
 CALLBACKS, BLOCK_IO = "app:callback_start..app:callback_end", "block_rq_issue..block_rq_complete"
 REQUESTS = f"by/dev,sector/{BLOCK_IO}"
 TICK = 10  # between two steps at least, which leaves room for a second event and a second machine
@@ -44,6 +45,7 @@ class Step:
     comm: str
     values: dict
     nested_ns: int = 0
+    reason: str = None  # of a wake, or of those that an interrupt makes
 
 
 @dataclass
@@ -54,6 +56,7 @@ class Span:
     thread: Thread
     comm: str  # as it ends
     own: dict
+    nested_ns: int = 0  # in the spans within it
 
 
 class Cpu:
@@ -97,7 +100,7 @@ class Machine:
 
     def span(self, table, begin, end, thread, **own):
         if begin:
-            self.spans.append(Span(table, begin, end, thread, thread.comm, own))
+            self.spans.append(Span(table, begin, end, thread, thread.comm, own, begin.nested_ns))
         else:
             self.halves[table] += 1
 
@@ -146,7 +149,9 @@ class Machine:
         if old.tid:
             self.span("running", cpu.switch, leaving, old, state=None if self.rtos else state)
         if new.wake:
-            self.span("wakeups", new.wake, coming, new, waker_tid=new.wake.thread.tid)
+            reason = new.wake.reason
+            waker = new.wake.thread.tid if reason == "thread" else None
+            self.span("wakeups", new.wake, coming, new, waker_tid=waker, reason=reason)
         old.wake = new.wake = None
         cpu.thread, cpu.switch = new, coming
 
@@ -155,6 +160,7 @@ class Machine:
         what, thread = "wake_new" if thread else "wake", thread or self.rng.choice(self.living)
         target = self.rng.randrange(len(self.cpus))
         step = self.step(cpu, what, of=thread, comm=thread.comm, target=target)
+        step.reason = cpu.interrupts[-1].reason if cpu.interrupts else "thread"
         thread.wake = thread.wake or step
 
     def interrupt(self, cpu):
@@ -162,12 +168,15 @@ class Machine:
         if inner and (len(cpu.interrupts) > 2 or self.rng.random() < 0.8):
             end = self.step(cpu, f"{inner.what}_exit", **inner.values)
             self.span("interrupts", cpu.interrupts.pop(), end, cpu.thread)
+            if cpu.interrupts:
+                cpu.interrupts[-1].nested_ns += end.time - inner.time
             return
         is_soft = not inner and not self.rtos and self.rng.random() < 0.5
         number, name = self.rng.choice(list((SOFTIRQS if is_soft else HANDLERS).items()))
         cpu.interrupts.append(
             self.step(cpu, "soft" if is_soft else "hard", number=number, name=name)
         )
+        cpu.interrupts[-1].reason = REASONS.get(name, "interrupt")
 
     def enter_syscall(self, cpu, name=None):
         name, thread = name or self.rng.choice(list(SYSCALLS)[:4]), cpu.thread
@@ -190,6 +199,7 @@ class Machine:
         if self.requests:
             begin = self.requests.pop(self.rng.choice(list(self.requests)))
             self.span(REQUESTS, begin, self.step(cpu, "complete", **begin.values), begin.thread)
+            cpu.interrupts[-1].reason = "disk"
 
     def call(self, cpu):
         """Enters a function or returns, now and then past an inner frame, as longjmp() does."""
@@ -214,8 +224,11 @@ class Machine:
         if not started or (len(started) < 2 and self.rng.random() < 0.2):
             started.append(self.step(cpu, "callback", callback=0x5500 + self.rng.randrange(3)))
         else:
-            end = self.step(cpu, "callback_end", **started[-1].values)
-            self.span(CALLBACKS, started.pop(), end, cpu.thread)
+            begin = started.pop()
+            end = self.step(cpu, "callback_end", **begin.values)
+            self.span(CALLBACKS, begin, end, cpu.thread)
+            if started:
+                started[-1].nested_ns += end.time - begin.time
 
     def fork_or_exit(self, cpu):
         thread = cpu.thread

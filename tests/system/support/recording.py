@@ -1,5 +1,6 @@
 """Synthetic traces of a simulated machine, as each tracer writes them, and their true rows."""
 
+import errno
 import uuid
 from collections import Counter, defaultdict
 
@@ -263,12 +264,11 @@ class Recording:
         return sum(t.machine.halves[table] for t in self.tracers if table in t.tables)
 
     def thread_rows(self, since=0, until=None):
-        """profile/threads.csv, in no order."""
+        """The first columns of profile/threads.csv, in no order."""
         figures, until = defaultdict(Counter), until or self.end
         for tracer in self.tracers:
             is_user_space = isinstance(tracer, UserSpace)
-            borrows_threads = is_user_space and not tracer.has_context
-            trace = tracer.name.replace("ust", "kernel") if borrows_threads else tracer.name
+            trace = tracer.name.replace("ust", "kernel")
             for event, step in tracer.steps.items():
                 if since <= event.time < until and step.thread.tid:
                     is_switch = step.what in ("switch", "out") and event.time == step.time
@@ -284,6 +284,10 @@ class Recording:
         ]
 
 
+def error_name(result):
+    return "EAGAIN" if result == -errno.EAGAIN else errno.errorcode.get(-result)
+
+
 def own_columns(tracer, span, begin, end):
     """The `name` of a row, and the columns after the common ones."""
     values, is_rtos = span.begin.values, tracer.machine.rtos
@@ -293,7 +297,7 @@ def own_columns(tracer, span, begin, end):
             return span.comm, cpu | span.own
         case "syscalls":
             own = {"ret": span.end.values["ret"], "entry": begin.payload, "exit": end.payload}
-            return tracer.syscall_name(values["name"]), own
+            return tracer.syscall_name(values["name"]), own | {"error": error_name(own["ret"])}
         case "interrupts":
             name, number = ("isr", None) if is_rtos else (values["name"], values["number"])
             return name, cpu | {"kind": span.begin.what, "number": number}
