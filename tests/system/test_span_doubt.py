@@ -99,6 +99,7 @@ def judge(ctffs, recording):
         assert identity(row) in truth, row
         true = truth[identity(row)]
         may_lack = MAY_LACK + ["name"] * (true["name"] == true["comm"])
+        may_lack += ["tid"] * ("kind" in true)  # an interrupt is paired by its CPU
         free = ["rel_ns"] + ["pid"] * (true["tid"] in reused)
         wrong = [
             (name, value, true[name])

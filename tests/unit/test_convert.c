@@ -49,7 +49,8 @@ START_TEST(whole_plain_packets_are_kept_byte_for_byte)
 	AUTO_SAMPLE sample = sample_create((struct sample_shape){ 1, 3, EVENTS });
 	AUTO_BUFFER expected = { 0 };
 	sample_put_packet(&expected, EVENTS, EVENTS, 1, false);
-	AUTO_BUFFER data = read_ctf2(&sample, "time/10us..20us", "cpu0");
+	sample_put_packet(&expected, 2 * EVENTS, EVENTS, 1, false);
+	AUTO_BUFFER data = read_ctf2(&sample, "time/10us..", "cpu0");
 	ck_assert_uint_eq(data.length, expected.length);
 	ck_assert_mem_eq(data.data, expected.data, data.length);
 }

@@ -265,7 +265,10 @@ static struct error *use_turn(struct pass *pass, struct table_pass *own, struct 
 	state_begin_chapter(state);
 	step_through(pass, own, state, own->is_done ? pass->sink : NULL);
 	buffer_append(&own->checkpoint, state->checkpoint.data, state->checkpoint.length);
-	engine_put_record(engine, RECORD_CHECKPOINT, checkpoint_hash(pass, own), &own->checkpoint);
+	/* Or else a second attempt would start from it, and get past the limit. */
+	if (history_is_within_limit(&own->claim, own->run.opened))
+		engine_put_record(engine, RECORD_CHECKPOINT, checkpoint_hash(pass, own),
+				  &own->checkpoint);
 	engine_context(engine)->chapters_replayed++;
 	return history_end_turn(&own->claim, own->run.opened);
 }

@@ -192,19 +192,26 @@ struct error *history_take_turn(struct chapter_claim *claim, bool goes_back,
 	return NULL;
 }
 
+bool history_is_within_limit(const struct chapter_claim *claim, int64_t opened)
+{
+	const struct history *history = claim->table->history;
+	return history->now.open_spans + opened <= most_open(claim) &&
+	       state_count(&history->state) <= (size_t)VALUES_PER_SPAN * most_open(claim);
+}
+
 struct error *history_end_turn(struct chapter_claim *claim, int64_t opened)
 {
 	struct history *history = claim->table->history;
 	SCOPED_LOCK(&history->all->mutex);
 	size_t next = claim->chapter + 1;
+	bool is_within_limit = history_is_within_limit(claim, opened);
 	history->before = history->now;
 	history->now =
 		(struct standing){ next, table_hash_before(claim->table, claim->schedule, next),
 				   history->now.open_spans + opened };
 	history->is_taken = false;
 	pthread_cond_broadcast(&history->all->changed);
-	if (history->now.open_spans <= most_open(claim) &&
-	    state_count(&history->state) <= (size_t)VALUES_PER_SPAN * most_open(claim))
+	if (is_within_limit)
 		return NULL;
 	history->failure = history->now;
 	start_again(history);

@@ -57,6 +57,9 @@ enum turn_result {
 struct error *history_take_turn(struct chapter_claim *claim, bool goes_back,
 				enum turn_result *result, size_t *position, struct state **state);
 
+/* Whether history_end_turn() would pass. Only within a turn. */
+bool history_is_within_limit(const struct chapter_claim *claim, int64_t opened);
+
 /* After the whole chapter, in which @opened more spans began than ended. It may fail likewise. */
 struct error *history_end_turn(struct chapter_claim *claim, int64_t opened);
 

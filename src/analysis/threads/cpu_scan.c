@@ -115,7 +115,10 @@ static NOINLINE void pass_losses(struct cpu_scan *scan, const struct scanned_cpu
 	int64_t until = key == INT64_MAX ? key : MIN(first[count - 1].until, key);
 	if (from < first->from || until > first->until)
 		add_gap(scan, own, from, until);
-	if (previous == cpu->state.thread && count == 1 && !first->is_total)
+	bool is_total = false;
+	for (size_t i = 0; i < count; i++)
+		is_total |= first[i].is_total;
+	if (previous == cpu->state.thread && !is_total)
 		return;
 	if (from < key)
 		vector_push(&own->implied, (struct implied_switch){ from });
