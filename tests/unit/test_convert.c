@@ -44,13 +44,13 @@ START_TEST(a_copy_has_the_events_of_its_window)
 	ck_assert_str_eq(problems, "");
 }
 
-START_TEST(whole_plain_packets_are_kept_byte_for_byte)
+START_TEST(uncut_plain_packets_are_kept_byte_for_byte)
 {
 	AUTO_SAMPLE sample = sample_create((struct sample_shape){ 1, 3, EVENTS });
 	AUTO_BUFFER expected = { 0 };
-	sample_put_packet(&expected, EVENTS, EVENTS, 1, false);
-	sample_put_packet(&expected, 2 * EVENTS, EVENTS, 1, false);
-	AUTO_BUFFER data = read_ctf2(&sample, "time/10us..", "cpu0");
+	for (uint32_t first = 0; first < 3 * EVENTS; first += EVENTS)
+		sample_put_packet(&expected, first, EVENTS, 1, false);
+	AUTO_BUFFER data = read_ctf2(&sample, ".", "cpu0");
 	ck_assert_uint_eq(data.length, expected.length);
 	ck_assert_mem_eq(data.data, expected.data, data.length);
 }
@@ -72,6 +72,6 @@ START_TEST(reads_may_start_anywhere_in_rewritten_packets)
 void unit_add_tests(TCase *tests)
 {
 	add_table_test(tests, a_copy_has_the_events_of_its_window, cuts);
-	tcase_add_test(tests, whole_plain_packets_are_kept_byte_for_byte);
+	tcase_add_test(tests, uncut_plain_packets_are_kept_byte_for_byte);
 	tcase_add_test(tests, reads_may_start_anywhere_in_rewritten_packets);
 }

@@ -133,11 +133,12 @@ class Machine:
     def end_turn(self, cpu, time):
         self.turns.append((cpu.thread, cpu.switch and cpu.switch.time, time))
 
-    def switch(self, cpu, state=None):
+    def switch(self, cpu, state=None, to=None):
         old, running = cpu.thread, [other.thread for other in self.cpus]
         waiting = [thread for thread in self.living if thread not in running]
         woken = [thread for thread in waiting if thread.wake]
         choices = waiting + 4 * woken + [self.idle] * (old is not self.idle)
+        choices = [to] if to else choices
         if not choices:
             return
         new, state = self.rng.choice(choices), state or self.rng.randrange(3)

@@ -4,13 +4,15 @@ import errno
 import uuid
 from collections import Counter, defaultdict
 
-from .fields import S32, S64, U32, U64, String, Struct
+from .fields import S32, S64, U32, U64, Array, String, Struct
 from .machine import CALLBACKS, REQUESTS, SYSCALLS, Machine
 from .trace import PACKET_FIELDS, Trace
 
 KERNEL_TABLES = ["running", "wakeups", "syscalls", "interrupts", REQUESTS]
 COMMON = ["time_ns", "rel_ns", "duration_ns", "stream", "name", "tid", "pid", "comm", "doubtful"]
 FIELD_CLASSES = {"ret": S64, "addr": U64, "callback": U64, "sector": U64, "thread_id": U32}
+FIELD_CLASSES |= dict.fromkeys(["pid_ns", "ns_inum", "child_ns_inum", "vtids_length"], U32)
+FIELD_CLASSES |= {"vtids": Array(S32, "vtids_length")}
 NO_SEQUENCE = {name: bits for name, bits in PACKET_FIELDS.items() if name != "packet_seq_num"}
 
 
@@ -212,11 +214,13 @@ SETUPS = {
 class Recording:
     """The traces of one of SETUPS. Change `tracer.trace` before write() to lose some of them."""
 
+    setups, machine_class = SETUPS, Machine
+
     def __init__(self, setup, seed=0, per_packet=25, ballast=0, **options):
-        self.tracers, hosts = [], SETUPS[setup]()
+        self.tracers, hosts = [], self.setups[setup]()
         options |= {"rtos": True, "cpus": 1} if setup == "zephyr" else {}
         for n, tracers in enumerate(hosts):
-            machine = Machine(f"{seed}.{n}", start=1000 + 5 * n, **options)
+            machine = self.machine_class(f"{seed}.{n}", start=1000 + 5 * n, **options)
             for tracer in tracers:
                 tracer.machine = machine
                 tracer.name = f"host{n}/" * (len(hosts) > 1) + tracer.directory
