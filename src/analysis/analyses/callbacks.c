@@ -43,16 +43,6 @@ static void take_start(struct run *run)
 	run_begin(run, &callback->span);
 }
 
-/* Returns the one below, which inherits @ns and any doubt. */
-static struct callback *pop(struct run *run, struct callback *top, int64_t ns)
-{
-	struct span inner = top->span;
-	struct callback *outer = run_pop(run, top);
-	if (outer)
-		span_enclose(&outer->span, &inner, ns);
-	return outer;
-}
-
 static void take_end(struct run *run)
 {
 	struct callback *top = state_find(run->state, key_of_emitter(run, SCOPE_OF_STACKS));
@@ -66,11 +56,7 @@ static void take_end(struct run *run)
 		run_stray_end(run, &stray.span);
 		return;
 	}
-	for (; above; above--, top = pop(run, top, top->span.nested_ns))
-		finish_thread_span(run, top);
-	span_doubt_emitter(run, &top->span);
-	run_end(run, &top->span, doubt_in_thread(run, &top->span));
-	pop(run, top, run_duration(run, &top->span));
+	run_unwind(run, &top->span, above);
 }
 
 static void step(struct run *run, const struct chapter_event *event)

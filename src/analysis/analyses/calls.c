@@ -49,16 +49,6 @@ static void take_entry(struct run *run, struct state_key key)
 	run_begin(run, &call->span);
 }
 
-/* Returns the caller. What passes to it is @ns, and any doubt. */
-static struct call *pop(struct run *run, struct call *top, int64_t ns)
-{
-	struct span inner = top->span;
-	struct call *caller = run_pop(run, top);
-	if (caller)
-		span_enclose(&caller->span, &inner, ns);
-	return caller;
-}
-
 static void take_exit(struct run *run, struct state_key key)
 {
 	struct call *top = state_find(run->state, key), *own = top;
@@ -75,11 +65,7 @@ static void take_exit(struct run *run, struct state_key key)
 		run_stray_end(run, &stray.span);
 		return;
 	}
-	for (; above; above--, top = pop(run, top, top->span.nested_ns))
-		finish_thread_span(run, top);
-	span_doubt_emitter(run, &top->span);
-	run_end(run, &top->span, doubt_in_thread(run, &top->span));
-	pop(run, top, run_duration(run, &top->span));
+	run_unwind(run, &top->span, above);
 }
 
 static void step(struct run *run, const struct chapter_event *event)

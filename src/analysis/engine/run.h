@@ -225,6 +225,26 @@ static ALWAYS_INLINE bool doubt_in_thread(const struct run *run, const struct sp
 	return doubt_anywhere(run, span->begin.key) && doubt_of_gaps_in_thread(run, span);
 }
 
+/*
+ * In a thread's stack, gives up the @above spans from @top down, and ends the next at the event at
+ * hand. What lies below inherits their time and any doubt.
+ */
+static ALWAYS_INLINE void run_unwind(struct run *run, struct span *top, size_t above)
+{
+	for (size_t left = above + 1; left--;) {
+		if (left) {
+			finish_thread_span(run, top);
+		} else {
+			span_doubt_emitter(run, top);
+			run_end(run, top, doubt_in_thread(run, top));
+		}
+		struct span inner = *top;
+		if ((top = run_pop(run, top)))
+			span_enclose(top, &inner,
+				     left ? inner.nested_ns : run_duration(run, &inner));
+	}
+}
+
 /* For name_row() and fill_row() */
 
 /* The two events of a row; NULL if it has no such event, or after an error. */
