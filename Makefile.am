@@ -89,11 +89,13 @@ include tests/bench/bench.am
 TESTS += tests/check-rooms
 EXTRA_DIST += NEWS README contrib debian docs man tests/check-rooms tests/run tests/tsan.supp
 
-man_MANS = man/ctffs.1 man/ctffs-index.5 man/ctffs.7 man/ctffs-analyses.7
+man_MANS = man/ctffs.1 man/ctffs-index.5 man/ctffs-rules.5 man/ctffs.7 man/ctffs-analyses.7
 doc_DATA = NEWS README
 completiondir = $(datadir)/bash-completion/completions
 exampledir = $(docdir)/examples
 example_SCRIPTS = contrib/make-trace
+firmwaredir = $(exampledir)/firmware
+firmware_DATA = contrib/firmware/config.yaml contrib/firmware/firmware.c contrib/firmware/rules.json
 include contrib/contrib.am
 
 install-data-local:

@@ -108,4 +108,7 @@
 /* The streams that share one file. Finding the packets of each reads the heads of all. */
 #define LIMIT_FILE_STREAMS 256
 
+/* Of the file of -o rules: some 3,000 rules. Each is tried on every class. */
+#define LIMIT_RULES_BYTES (256u << 10)
+
 #endif

@@ -3,8 +3,7 @@
 #include <errno.h>
 
 #include "analyses/pair_names.h"
-#include "base/name.h"
-#include "base/nearest.h"
+#include "engine/event_columns.h"
 #include "engine/span_rows.h"
 
 /* Finding tables */
@@ -25,70 +24,23 @@ static struct error *find_classes(struct catalog *catalog, const char *name, str
 	}
 	if (!missing)
 		return error_create(ENOENT, "a pair of classes is BEGIN..END");
-	AUTO(nearest) nearest = { missing };
-	vector_for_each(table, &catalog->tables)
-		nearest_consider(&nearest, (*table)->file_name);
-	return nearest_offer(&nearest,
-			     error_create(ENOENT, "no event class is named `%s`", missing));
+	return no_such_class(catalog, missing);
 }
 
-static struct error *find_column(struct catalog *catalog, struct table *table, const char *typed,
-				 size_t length, size_t *ret)
-{
-	AUTO_BUFFER name = { 0 };
-	name_unescape(&name, typed, length);
-	*ret = KEY_COLUMN_STREAM;
-	if (streq(buffer_string(&name), fixed_column_names[COLUMN_STREAM]))
-		return NULL;
-	const struct columns *columns = catalog_columns(catalog, table);
-	for (*ret = 0; *ret < columns->count; ++*ret) {
-		if (streq(columns->items[*ret].name, name.data))
-			return NULL;
-	}
-	AUTO(nearest) nearest = { name.data };
-	for (size_t i = 0; i < columns->count; i++)
-		nearest_consider(&nearest, columns->items[i].name);
-	return nearest_offer(&nearest, error_create(EINVAL, "%s has no column `%s` to pair by",
-						    table->name, name.data));
-}
-
-/* @list has A, or A:B for BEGIN's column A and END's column B. */
-static struct error *find_named_keys(struct pair_settings *pair, struct catalog *catalog,
+/* @list has the items of pair_key_name(), with commas between them. */
+static struct error *find_named_keys(struct pair_class *class, struct catalog *catalog,
 				     const char *list, struct arena *arena)
 {
-	for (enum span_side side = 0; side < SIDE_COUNT; side++)
-		pair->key_columns[side] = ARENA_NEW(arena, size_t, strlen(list) + 1);
-	for (const char *item = list; item; pair->key_count++) {
+	size_t *keys = ARENA_NEW(arena, size_t, strlen(list) + 1);
+	class->key_columns = keys;
+	for (const char *item = list; item;) {
 		const char *end = strchrnul(item, ',');
-		const char *colon = memchr(item, ':', (size_t)(end - item));
-		const char *second = colon ? colon + 1 : item;
-		TRY(find_column(catalog, pair->classes[SIDE_BEGIN], item,
-				(size_t)((colon ? colon : end) - item),
-				&pair->key_columns[SIDE_BEGIN][pair->key_count]));
-		TRY(find_column(catalog, pair->classes[SIDE_END], second, (size_t)(end - second),
-				&pair->key_columns[SIDE_END][pair->key_count]));
+		AUTO_FREE char *name =
+			pair_key_name((struct text){ item, (size_t)(end - item) }, class->side);
+		TRY(find_column(catalog, class->events->table, name, &keys[class->key_count++]));
 		item = *end ? end + 1 : NULL;
 	}
 	return NULL;
-}
-
-static void find_shared_keys(struct pair_settings *pair, struct catalog *catalog,
-			     struct arena *arena)
-{
-	const struct columns *begin = catalog_columns(catalog, pair->classes[SIDE_BEGIN]);
-	const struct columns *end = catalog_columns(catalog, pair->classes[SIDE_END]);
-	AUTO_MAP of_end = { 0 };
-	for (size_t i = pair_first_column(end, SIDE_END); i < end->count; i++)
-		map_put(&of_end, end->items[i].name, (void *)&end->items[i]);
-	for (enum span_side side = 0; side < SIDE_COUNT; side++)
-		pair->key_columns[side] = ARENA_NEW(arena, size_t, end->count + 1);
-	for (size_t i = pair_first_column(begin, SIDE_END); i < begin->count; i++) {
-		const struct column *same = map_get(&of_end, begin->items[i].name);
-		if (!same)
-			continue;
-		pair->key_columns[SIDE_BEGIN][pair->key_count] = i;
-		pair->key_columns[SIDE_END][pair->key_count++] = (size_t)(same - end->items);
-	}
 }
 
 static struct error *make_table(struct engine *engine, struct table *begin, struct table *end,
@@ -96,20 +48,35 @@ static struct error *make_table(struct engine *engine, struct table *begin, stru
 {
 	struct catalog *catalog = engine->meanings->catalog;
 	AUTO(arena) arena = { 0 };
-	struct pair_settings *pair =
-		arena_memdup(&arena, &(struct pair_settings){ { begin, end } }, sizeof(*pair));
-	const char *path = arena_printf(&arena, "%s..%s", begin->file_name, end->file_name);
-	if (columns) {
-		TRY(find_named_keys(pair, catalog, columns, &arena));
-		path = arena_printf(&arena, "by/%s/%s", columns, path);
-	} else {
-		find_shared_keys(pair, catalog, &arena);
+	struct pair_class *classes = ARENA_NEW(&arena, struct pair_class, SIDE_COUNT);
+	struct picked_events *events = ARENA_NEW(&arena, struct picked_events, SIDE_COUNT);
+	for (enum span_side side = 0; side < SIDE_COUNT; side++) {
+		events[side].table = side == SIDE_BEGIN ? begin : end;
+		classes[side] =
+			(struct pair_class){ &events[side], side, .name_column = NO_COLUMN };
+		if (columns)
+			TRY(find_named_keys(&classes[side], catalog, columns, &arena));
 	}
+	const char *path = arena_printf(&arena, "%s..%s", begin->file_name, end->file_name);
+	if (columns)
+		path = arena_printf(&arena, "by/%s/%s", columns, path);
+	else
+		pair_find_shared_keys(classes, SIDE_COUNT, catalog, &arena);
+	const struct pair_settings pair = { { classes, SIDE_COUNT }, 1, columns };
 	const struct span_table description = { columns ? &pairs_by_tracker : &pairs_tracker, path,
 						pair_row_name(&arena, begin->name, end->name),
-						pair };
+						arena_memdup(&arena, &pair, sizeof(pair)) };
 	*ret = engine_table(engine, &description, &arena);
 	return NULL;
+}
+
+struct span_table *pair_table_of_rule(struct engine *engine, const struct span_rule *rule)
+{
+	const struct span_table description = { rule->pair.has_named_keys ? &shown_pairs_by_tracker
+									  : &pairs_tracker,
+						rule->file_name, rule->rule->key, &rule->pair,
+						rule->hash };
+	return engine_table(engine, &description, &(struct arena){ 0 });
 }
 
 struct error *pair_table_find(struct engine *engine, const char *columns, const char *name,
@@ -161,29 +128,17 @@ const struct bound_meaning *pair_bind(const struct span_table *table,
 	};
 	const struct pair_settings *pair = table->settings;
 	const struct table *own = meanings->catalog->classes[class].table;
-	return &sides[(own == pair->classes[SIDE_BEGIN]) + 2 * (own == pair->classes[SIDE_END])];
+	size_t index = 0;
+	vector_for_each(one, &pair->classes)
+		index |= one->events->table == own ? BIT(one->side) : 0;
+	return &sides[index];
 }
 
-/* A collision among one trace's open spans is beyond chance. */
-bool pair_hash_values(struct run *run, enum span_side side, uint64_t *ret)
+bool pair_hash_values(struct run *run, const struct pair_class *class, uint64_t *ret)
 {
-	const struct pair_settings *pair = run->table->settings;
-	*ret = 0;
-	if (!pair->key_count)
-		return true;
-	struct event *event = event_finder_take(run->finder, run->event, FOUND_LAST);
-	const struct table_reader *reader = run_reader(run, event->class);
-	bool has_all = true;
-	run->name.length = 0;
-	for (size_t i = 0; i < pair->key_count; i++) {
-		size_t column = pair->key_columns[side][i];
-		struct datum value = datum_unsigned(run->event->packet->stream);
-		if (column != KEY_COLUMN_STREAM)
-			table_reader_read(reader, event, column, column + 1, &run->scratch, &value);
-		has_all &= value.type != DATUM_ABSENT;
-		datums_encode(&run->name, &value, 1);
-	}
-	*ret = text_hash(text_in(&run->name));
+	bool has_all = run_hash_columns(run, class->key_columns, class->key_count, ret);
+	if (class->group)
+		*ret = hash_u64(*ret, class->group);
 	return has_all;
 }
 
@@ -195,55 +150,118 @@ size_t pair_first_column(const struct columns *columns, enum span_side side)
 	return PARTITION_POINT(i, 0, columns->count, columns->items[i].section < first);
 }
 
-void pair_add_columns(const struct span_table *table, struct catalog *catalog, struct arena *arena,
-		      struct span_columns *columns)
+struct column_adder {
+	struct catalog *catalog;
+	struct arena *arena;
+	struct span_columns *columns;
+	struct map taken;
+	struct map of_side; /* by name and type: an index plus one */
+};
+
+/* The classes of one side share a column where they agree in its name and type. */
+static size_t obtain_column(struct column_adder *adder, struct row_column column,
+			    enum span_side side, enum section section)
+{
+	AUTO_FREE char *id = xasprintf("%d %d %d %s", side, column.type, column.list, column.name);
+	void **slot = map_slot(&adder->of_side, id, strlen(id));
+	if (!*slot) {
+		bool is_taken =
+			section == SECTION_PAYLOAD && map_has_name(&adder->taken, column.name);
+		const char *prefix = side == SIDE_END ? "end_" : is_taken ? "payload_" : "";
+		AUTO_FREE char *name = xasprintf("%s%s", prefix, column.name);
+		AUTO_FREE char *unique = map_claim_name(&adder->taken, name);
+		column.name = arena_strdup(adder->arena, unique);
+		vector_push(&adder->columns->list,
+			    (struct span_column){ column, side == SIDE_END });
+		*slot = (void *)adder->columns->list.count;
+	}
+	return (size_t)*slot - 1;
+}
+
+static const size_t *add_class_columns(struct column_adder *adder, const struct pair_class *class)
+{
+	struct table *table = class->events->table;
+	const struct columns *own = catalog_columns(adder->catalog, table);
+	struct table_reader *reader = table_reader_create(adder->catalog, table);
+	size_t first = pair_first_column(own, class->side);
+	size_t *places = ARENA_NEW(adder->arena, size_t, own->count - first + 1);
+	for (size_t i = first; i < own->count; i++)
+		places[i - first] = obtain_column(adder, table_reader_columns(reader)[i],
+						  class->side, own->items[i].section);
+	table_reader_destroy(reader);
+	return places;
+}
+
+/* The layout is, for each class, where its columns are among those of the table. */
+const void *pair_add_columns(const struct span_table *table, struct catalog *catalog,
+			     struct arena *arena, struct span_columns *columns)
 {
 	const struct pair_settings *pair = table->settings;
-	AUTO_MAP taken = { 0 };
+	const size_t **places = ARENA_NEW(arena, const size_t *, pair->classes.count + 1);
+	struct column_adder adder = { catalog, arena, columns };
 	for (size_t i = 0; i < COMMON_SPAN_COLUMN_COUNT; i++)
-		free(map_claim_name(&taken, common_span_columns[i].name));
+		free(map_claim_name(&adder.taken, common_span_columns[i].name));
 	for (enum span_side side = 0; side < SIDE_COUNT; side++) {
-		const struct columns *own = catalog_columns(catalog, pair->classes[side]);
-		struct table_reader *reader = table_reader_create(catalog, pair->classes[side]);
-		for (size_t i = pair_first_column(own, side); i < own->count; i++) {
-			struct row_column column = table_reader_columns(reader)[i];
-			bool is_taken = own->items[i].section == SECTION_PAYLOAD &&
-					map_has_name(&taken, column.name);
-			const char *prefix = side == SIDE_END ? "end_" : is_taken ? "payload_" : "";
-			AUTO_FREE char *name = xasprintf("%s%s", prefix, column.name);
-			AUTO_FREE char *unique = map_claim_name(&taken, name);
-			column.name = arena_strdup(arena, unique);
-			vector_push(&columns->list,
-				    (struct span_column){ column, side == SIDE_END });
+		for (size_t i = 0; i < pair->classes.count; i++) {
+			if (pair->classes.items[i].side == side)
+				places[i] = add_class_columns(&adder, &pair->classes.items[i]);
 		}
-		table_reader_destroy(reader);
 	}
+	vector_for_each(own, &columns->list)
+		own->column.required &= pair->classes.count <= SIDE_COUNT;
+	map_deinit(&adder.taken);
+	map_deinit(&adder.of_side);
+	return places;
+}
+
+static const struct pair_class *first_class(const struct span_row *row)
+{
+	const struct pair_span *pair = CONTAINER_OF(row->span, const struct pair_span, span);
+	return &pair_settings_of(row->run)->classes.items[pair->class];
 }
 
 struct text pair_name_row(const struct span_row *row)
 {
-	return text_of(row->run->table->title);
+	struct run *run = row->run;
+	size_t column = first_class(row)->name_column;
+	struct event *event = column == NO_COLUMN ? NULL : row_first_event(row);
+	run->name.length = 0;
+	if (event)
+		run_put_column(run, event, row->span->begin.stream, column);
+	return run->name.length ? text_in(&run->name) : text_of(run->table->title);
 }
 
-/* Returns where the next side's go. */
-static struct datum *fill_side(const struct span_row *row, enum span_side side, struct event *event,
-			       struct buffer *scratch, struct datum *ret)
+static void fill_side(const struct span_row *row, enum span_side side, struct event *event,
+		      struct buffer *scratch, struct datum *own)
 {
-	const struct pair_settings *pair = row->run->table->settings;
-	const struct columns *columns =
-		catalog_columns(row->run->meanings->catalog, pair->classes[side]);
-	size_t first = pair_first_column(columns, side);
-	if (event)
-		table_reader_read(run_reader(row->run, event->class), event, first, columns->count,
-				  scratch, ret);
-	for (size_t i = 0; !event && i < columns->count - first; i++)
-		ret[i] = DATUM_NONE;
-	return ret + (columns->count - first);
+	struct run *run = row->run;
+	struct catalog *catalog = run->meanings->catalog;
+	struct table *table = catalog->classes[event->class].table;
+	const struct pair_class *classes = pair_settings_of(run)->classes.items, *class = classes;
+	while (class->side != side || class->events->table != table)
+		class ++;
+	const size_t *places = ((const size_t *const *)run->table->layout)[class - classes];
+	const struct columns *columns = catalog_columns(catalog, table);
+	const struct table_reader *reader = run_reader(run, event->class);
+	size_t first = pair_first_column(columns, side), count = columns->count - first;
+	/* The columns of a side's first class are in a row. */
+	if (class == classes || (class == classes + 1 && classes->side != side)) {
+		table_reader_read(reader, event, first, columns->count, scratch, own + *places);
+		return;
+	}
+	AUTO_POINTER(struct datum) values = xcalloc(count, sizeof(*values));
+	table_reader_read(reader, event, first, columns->count, scratch, values);
+	for (size_t i = 0; i < count; i++)
+		own[places[i]] = values[i];
 }
 
 void pair_fill_row(const struct span_row *row, struct datum *own)
 {
-	struct event *first = row->outcome == SPAN_NEVER_BEGAN ? NULL : row_first_event(row);
-	own = fill_side(row, SIDE_BEGIN, first, &row->run->name, own);
-	fill_side(row, SIDE_END, row_last_event(row), &row->run->scratch, own);
+	memset(own, 0, row->run->table->columns.list.count * sizeof(*own));
+	struct event *event = first_class(row)->side == SIDE_BEGIN ? row_first_event(row) : NULL;
+	if (event)
+		fill_side(row, SIDE_BEGIN, event, &row->run->other_scratch, own);
+	bool has_end = row->outcome == SPAN_ENDED || first_class(row)->side == SIDE_END;
+	if (has_end && (event = row_last_event(row)))
+		fill_side(row, SIDE_END, event, &row->run->scratch, own);
 }

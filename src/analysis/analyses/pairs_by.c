@@ -1,20 +1,20 @@
 /*
- * spans/by/COLUMNS/BEGIN..END. Of the BEGINs with equal values an END closes its own thread's, else
- * its process's, else its host's, else any; the latest in each case. A span may outlive its thread.
+ * spans/by/COLUMNS/BEGIN..END, and rules with `by`. Of the BEGINs with equal values an END closes
+ * its own thread's, else its process's, else its host's, else any; the latest in each case. A span
+ * may outlive its thread.
  *
  * Those with equal values are a list from the latest, whose key has the index 0.
  */
 #include "analyses/pair_table.h"
 #include "sync/host_clocks.h"
 
-enum { SCOPE_OF_SPANS, SCOPE_OF_HABIT };
+enum { SCOPE_OF_SPANS, SCOPE_OF_HABIT, SCOPE_OF_LANES };
 
 enum { SAME_THREAD, SAME_PROCESS, SAME_HOST, NEARNESS_COUNT };
 
 struct match {
-	struct span span;
+	struct pair_span start;
 	uint32_t serial, earlier; /* the indexes that it and the next have, unless they are first */
-	uint32_t process, padding;
 	/* A bit for each owner from here on in the list, so that a search can soon give up. */
 	uint64_t owners[NEARNESS_COUNT];
 };
@@ -41,18 +41,19 @@ static uint32_t owner_of(struct run *run, const struct match *match, size_t near
 {
 	const struct host_clocks *clocks = run_facts(run, &clocks_prescan, NULL);
 	if (nearness == SAME_HOST)
-		return clocks->hosts.of_trace[span_trace(run, &match->span)] + 1;
+		return clocks->hosts.of_trace[span_trace(run, &match->start.span)] + 1;
 	if (nearness == SAME_PROCESS)
-		return match->process;
-	return thread_is_known(run->threads, match->span.thread) ? match->span.thread : 0;
+		return match->start.process;
+	return thread_is_known(run->threads, match->start.span.thread) ? match->start.span.thread
+								       : 0;
 }
 
-static void describe(struct run *run, struct match *match)
+static void describe(struct run *run, const struct pair_class *class, struct match *match)
 {
-	*match = (struct match){ .process = event_process(run->threads, run->event) };
-	span_start(run, &match->span);
+	*match = (struct match){ .start.process = event_process(run->threads, run->event) };
+	pair_start(run, class, &match->start);
 	if (run->event->flags & EVENT_THREAD_IS_UNSURE)
-		match->span.flags = SPAN_IS_DOUBTFUL;
+		match->start.span.flags = SPAN_IS_DOUBTFUL;
 }
 
 static struct match *next_of(struct run *run, const struct match *match)
@@ -62,13 +63,44 @@ static struct match *next_of(struct run *run, const struct match *match)
 	return key.index ? state_find(run->state, key) : NULL;
 }
 
-static void take_begin(struct run *run)
+/* The lanes that are free are a list. Its head has the index 0, and each other its lane as that. */
+struct free_lane {
+	uint32_t next;
+	uint32_t count; /* in the head: of all lanes so far */
+};
+
+static struct state_key key_of_lane(uint32_t lane)
+{
+	return (struct state_key){ SCOPE_OF_LANES, lane };
+}
+
+/* These spans overlap freely, so each that is open has a lane to itself. */
+static uint32_t take_lane(struct run *run)
+{
+	struct free_lane *head = state_obtain(run->state, key_of_lane(0));
+	uint32_t lane = head->next;
+	if (!lane)
+		return ++head->count;
+	struct free_lane *taken = state_find(run->state, key_of_lane(lane));
+	head->next = taken->next;
+	state_remove(run->state, taken);
+	return lane;
+}
+
+static void free_lane(struct run *run, uint32_t lane)
+{
+	struct free_lane *head = state_obtain(run->state, key_of_lane(0));
+	((struct free_lane *)state_obtain(run->state, key_of_lane(lane)))->next = head->next;
+	head->next = lane;
+}
+
+static void take_begin(struct run *run, const struct pair_class *class)
 {
 	struct state_key key = { SCOPE_OF_SPANS };
 	struct match own;
-	describe(run, &own);
-	if (!pair_hash_values(run, SIDE_BEGIN, &key.id)) {
-		run_stray_end(run, &own.span);
+	describe(run, class, &own);
+	if (!pair_hash_values(run, class, &key.id)) {
+		run_stray_end(run, &own.start.span);
 		return;
 	}
 	struct match *first = state_obtain(run->state, key);
@@ -77,8 +109,10 @@ static void take_begin(struct run *run)
 	own.serial = first->serial % UINT32_MAX + 1;
 	for (size_t i = 0; i < NEARNESS_COUNT; i++)
 		own.owners[i] = first->owners[i] | BIT(owner_of(run, &own, i) % 64);
+	if (run->table->tracker->shown != NOT_SHOWN)
+		own.start.span.lane = take_lane(run);
 	*first = own;
-	run_begin(run, &first->span);
+	run_begin(run, &first->start.span);
 }
 
 /* Sets @later to the one before it in the list, or NULL; and @nearness to why it was chosen. */
@@ -119,33 +153,33 @@ static bool may_lack_own(struct run *run, size_t nearness)
 	       state_find(run->state, habit);
 }
 
-static void take_end(struct run *run)
+static void take_end(struct run *run, const struct pair_class *class)
 {
 	struct state_key key = { SCOPE_OF_SPANS };
 	struct match end, *later;
-	describe(run, &end);
+	describe(run, class, &end);
 	struct match *first =
-		pair_hash_values(run, SIDE_END, &key.id) ? state_find(run->state, key) : NULL;
+		pair_hash_values(run, class, &key.id) ? state_find(run->state, key) : NULL;
 	if (!first) {
-		run_stray_end(run, &end.span);
+		run_stray_end(run, &end.start.span);
 		return;
 	}
 	size_t nearness;
 	struct match *match = choose(run, first, &end, &later, &nearness);
-	bool is_doubtful = may_lack_own(run, nearness) || (first->earlier && end.span.flags);
-	run_end(run, &match->span,
-		is_doubtful || doubt_anywhere(run, match->span.begin.key) ||
-			clocks_disagree(run, &match->span));
+	bool is_doubtful = may_lack_own(run, nearness) || (first->earlier && end.start.span.flags);
+	run_end(run, &match->start.span,
+		is_doubtful || doubt_anywhere(run, match->start.span.begin.key) ||
+			clocks_disagree(run, &match->start.span));
+	if (match->start.span.lane)
+		free_lane(run, match->start.span.lane);
 	remove_match(run, match, later);
 }
 
 static void step(struct run *run, const struct chapter_event *event)
 {
 	(void)event;
-	if (run->own->action != EVENT_BEGINS)
-		take_end(run);
-	if (run->own->action != EVENT_ENDS)
-		take_begin(run);
+	pair_take_side(run, SIDE_END, take_end);
+	pair_take_side(run, SIDE_BEGIN, take_begin);
 }
 
 static void finish(struct run *run, void *value)
@@ -155,17 +189,13 @@ static void finish(struct run *run, void *value)
 		run_abandon(run, span, doubt_anywhere(run, span->begin.key));
 }
 
-const struct tracker pairs_by_tracker = {
-	.version = 1,
-	.shown = NOT_SHOWN,
-	.begins = PAIR_BEGINS,
-	.ends = PAIR_ENDS,
-	.prescans = { &clocks_prescan },
-	.value_size = sizeof(struct match),
-	.step = step,
-	.finish = finish,
-	.name_row = pair_name_row,
-	.fill_row = pair_fill_row,
-	.bind = pair_bind,
-	.add_columns = pair_add_columns,
-};
+#define TRACKER(how_shown) \
+	{ \
+		.version = 2, .shown = (how_shown), .begins = PAIR_BEGINS, .ends = PAIR_ENDS, \
+		.prescans = { &clocks_prescan }, .value_size = sizeof(struct match), .step = step, \
+		.finish = finish, .name_row = pair_name_row, .fill_row = pair_fill_row, \
+		.bind = pair_bind, .add_columns = pair_add_columns \
+	}
+
+const struct tracker pairs_by_tracker = TRACKER(NOT_SHOWN);
+const struct tracker shown_pairs_by_tracker = TRACKER(SHOWN_ON_THREADS);

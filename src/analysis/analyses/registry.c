@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "analyses/pair_table.h"
+#include "base/name.h"
 #include "base/nearest.h"
 
 /* clang-format off */
@@ -33,20 +34,56 @@ SUMMARIES(DECLARE_SUMMARY)
 const struct tracker *const kinds[] = { KINDS(KIND) NULL };
 const struct summary *const summaries[] = { SUMMARIES(SUMMARY) NULL };
 
+static const struct span_rule *find_rule(const struct meanings *meanings, const char *file_name)
+{
+	AUTO_BUFFER name = { 0 };
+	name_unescape(&name, file_name, strlen(file_name));
+	vector_for_each(rule, &meanings->ruled.spans) {
+		if (streq(rule->file_name, file_name) ||
+		    streq(rule->rule->key, buffer_string(&name)))
+			return rule;
+	}
+	return NULL;
+}
+
+/* A rule may have the name of a kind that the trace cannot have, so new kinds break no rules. */
+struct error *span_rules_check(struct engine *engine)
+{
+	const struct meanings *meanings = engine->meanings;
+	for (const struct tracker *const *kind = kinds; *kind; kind++) {
+		const struct span_rule *rule = find_rule(meanings, (*kind)->name);
+		if (rule && span_table_is_declared(engine_table_of(engine, *kind)))
+			return rule_blame(meanings->binder.rules, rule->rule,
+					  error_create(EINVAL, "this trace already has spans/%s",
+						       (*kind)->name));
+	}
+	return meanings->binder.mistake ? error_copy(meanings->binder.mistake) : NULL;
+}
+
+/* Marks the classes that begin or end its spans in @is_taken. */
+static void consider(struct span_tables *tables, struct span_table *table,
+		     const struct meanings *meanings, const uint64_t *counts, bool *is_taken)
+{
+	if (span_table_is_declared(table) &&
+	    (!counts || span_table_beginnings(table, meanings, counts)))
+		vector_push(&tables->list, table);
+	vector_for_each(binding, &table->classes)
+		is_taken[binding->class] |= !!(binding_actions(meanings, binding) &
+					       (table->tracker->begins | table->tracker->ends));
+}
+
 void span_tables_find(struct span_tables *tables, struct engine *engine, const uint64_t *counts)
 {
 	const struct meanings *meanings = engine->meanings;
 	const struct catalog *catalog = meanings->catalog;
 	AUTO_POINTER(bool) is_taken = xcalloc(catalog->class_count, sizeof(*is_taken));
 	for (const struct tracker *const *kind = kinds; *kind; kind++) {
-		struct span_table *table = engine_table_of(engine, *kind);
-		if (span_table_is_declared(table) &&
-		    (!counts || span_table_beginnings(table, meanings, counts)))
-			vector_push(&tables->list, table);
-		vector_for_each(binding, &table->classes)
-			is_taken[binding->class] |= !!(binding_actions(meanings, binding) &
-						       ((*kind)->begins | (*kind)->ends));
+		if (!find_rule(meanings, (*kind)->name))
+			consider(tables, engine_table_of(engine, *kind), meanings, counts,
+				 is_taken);
 	}
+	vector_for_each(rule, &meanings->ruled.spans)
+		consider(tables, pair_table_of_rule(engine, rule), meanings, counts, is_taken);
 	AUTO_POINTER(bool) is_free = xcalloc(catalog->tables.count, sizeof(*is_free));
 	for (size_t i = 0; i < catalog->class_count; i++) {
 		const struct catalog_class *class = &catalog->classes[i];
@@ -59,6 +96,11 @@ void span_tables_find(struct span_tables *tables, struct engine *engine, const u
 struct error *span_table_find(struct engine *engine, const char *columns, const char *name,
 			      struct span_table **ret)
 {
+	const struct span_rule *rule = columns ? NULL : find_rule(engine->meanings, name);
+	if (rule) {
+		*ret = pair_table_of_rule(engine, rule);
+		return span_table_require(*ret, engine->meanings, name);
+	}
 	if (columns || strstr(name, ".."))
 		return pair_table_find(engine, columns, name, ret);
 	AUTO(nearest) nearest = { name };
@@ -70,6 +112,10 @@ struct error *span_table_find(struct engine *engine, const char *columns, const 
 		}
 		nearest_consider(&nearest, (*kind)->name);
 		buffer_printf(&names, "%s, ", (*kind)->name);
+	}
+	vector_for_each(other, &engine->meanings->ruled.spans) {
+		nearest_consider(&nearest, other->file_name);
+		buffer_printf(&names, "%s, ", other->file_name);
 	}
 	return nearest_offer(
 		&nearest,

@@ -20,9 +20,13 @@ struct summary {
 extern const struct tracker *const kinds[];
 extern const struct summary *const summaries[];
 
+/* The first mistake in the rules, if any; see rule_binder.mistake. Needs only metadata. */
+struct error *span_rules_check(struct engine *engine);
+
 /*
- * Appends the tables that spans/ lists: the kinds that have events, and the pairs that names
- * suggest. @counts are the events by table of the catalog; NULL takes every declared class.
+ * Appends the tables that spans/ lists: the kinds and the rules that have events, and the pairs
+ * that names suggest. @counts are the events by table of the catalog; NULL takes every declared
+ * class.
  */
 void span_tables_find(struct span_tables *tables, struct engine *engine, const uint64_t *counts);
 

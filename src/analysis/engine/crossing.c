@@ -56,7 +56,7 @@ static int compare_rows(const void *left, const void *right)
 	if (!order)
 		order = a->table != b->table ? COMPARE(a->table, b->table)
 					     : COMPARE(a->span.thread, b->span.thread);
-	return order;
+	return order ? order : COMPARE(a->span.lane, b->span.lane);
 }
 
 struct error *crossing_find(const struct plan *plan, const struct row_scope *scope, int64_t last,

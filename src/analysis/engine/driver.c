@@ -146,6 +146,9 @@ static ALWAYS_INLINE void step(struct run *run, const struct chapter_event *even
 		run->table->tracker->forget(run, event);
 		return;
 	}
+	/* It has failed the tests of a rule. */
+	if (unlikely(!(event->action | planned->own->action)))
+		return;
 	const struct class_meaning *meaning = &run->meanings->classes[event->class];
 	run->meaning = meaning->bound;
 	run->own = planned->own;

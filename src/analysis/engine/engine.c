@@ -93,7 +93,9 @@ struct span_table *engine_table(struct engine *engine, const struct span_table *
 				struct arena *arena)
 {
 	SCOPED_LOCK(&engine->mutex);
-	struct span_table *table = map_get(&engine->tables_by_path, description->path);
+	/* A table of the rules may have the name of a kind. */
+	AUTO_FREE char *id = xasprintf("%s%s", description->settings ? "/" : "", description->path);
+	struct span_table *table = map_get(&engine->tables_by_path, id);
 	if (table) {
 		arena_deinit(arena);
 		return table;
@@ -106,10 +108,10 @@ struct span_table *engine_table(struct engine *engine, const struct span_table *
 	for (const struct span_column *own = tracker->columns; own && own->column.name; own++)
 		vector_push(&table->columns.list, *own);
 	if (tracker->add_columns)
-		tracker->add_columns(table, engine->meanings->catalog, &table->arena,
-				     &table->columns);
+		table->layout = tracker->add_columns(table, engine->meanings->catalog,
+						     &table->arena, &table->columns);
 	vector_push(&engine->tables, table);
-	map_put(&engine->tables_by_path, table->path, table);
+	map_put(&engine->tables_by_path, id, table);
 	return table;
 }
 

@@ -13,6 +13,7 @@
 struct engine_options {
 	struct histories *histories;
 	struct symbolizer *symbolizer;
+	const struct rules *rules; /* or NULL */
 	/* Tells the user of something that an answer has to do without. */
 	void (*log)(void *arg, const char *message);
 	void *log_arg;

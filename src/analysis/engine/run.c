@@ -196,4 +196,5 @@ void run_deinit(struct run *run)
 	}
 	buffer_deinit(&run->name);
 	buffer_deinit(&run->scratch);
+	buffer_deinit(&run->other_scratch);
 }

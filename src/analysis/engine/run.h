@@ -36,7 +36,7 @@ struct run {
 	uint32_t trace;
 
 	/* For name_row() and fill_row() to build text in. */
-	struct buffer name, scratch;
+	struct buffer name, scratch, other_scratch;
 
 	/* The rest is the engine's. */
 	struct engine *engine;

@@ -44,6 +44,7 @@ enum shown {
 	SHOWN_AS_TURNS,
 	SHOWN_AS_WAKES,
 	SHOWN_AS_ARROWS, /* from the waker to the thread, among the slices of the kind before */
+	SHOWN_AS_COUNTERS,
 	NOT_SHOWN
 };
 
@@ -80,8 +81,8 @@ struct tracker {
 	/* Optional, where tables have settings: in place of @vocabulary, and of @columns. */
 	const struct bound_meaning *(*bind)(const struct span_table *table,
 					    const struct meanings *meanings, uint32_t class);
-	void (*add_columns)(const struct span_table *table, struct catalog *catalog,
-			    struct arena *arena, struct span_columns *columns);
+	const void *(*add_columns)(const struct span_table *table, struct catalog *catalog,
+				   struct arena *arena, struct span_columns *columns);
 };
 
 struct class_binding {
@@ -100,6 +101,7 @@ struct span_table {
 	VECTOR(struct class_binding) classes; /* that it takes, in order */
 	uint64_t actions; /* of those */
 	struct span_columns columns; /* its own */
+	const void *layout; /* what add_columns() has returned */
 	struct arena arena;
 
 	/* Valid after engine_prepare(). */
@@ -113,7 +115,7 @@ struct span_table {
 static inline uint64_t binding_actions(const struct meanings *meanings,
 				       const struct class_binding *binding)
 {
-	return (BIT(meanings->classes[binding->class].bound->action) | BIT(binding->own->action)) &
+	return (meanings->classes[binding->class].actions | BIT(binding->own->action)) &
 	       ~BIT(EVENT_OTHER);
 }
 

@@ -16,10 +16,58 @@ static void find_repeats(struct meanings *meanings)
 	}
 }
 
-static void bind_classes(struct meanings *meanings, uint32_t index)
+/* Returns whether the rules give @trace its switches. They then replace any of its tracer's. */
+static bool take_ruled_switches(struct trace_meaning *trace, const struct ruled_class *ruled)
+{
+	struct origin *origin = &trace->origin;
+	bool has_any = false;
+	for (size_t i = 0; i < trace->trace->schema->class->events.count; i++) {
+		has_any |= ruled[i].bound.action == EVENT_SWITCH;
+		if (ruled[i].idle_count) {
+			origin->idle_tids = ruled[i].idle_tids;
+			origin->idle_count = ruled[i].idle_count;
+			origin->pid = ID_NONE;
+		}
+	}
+	/* Firmware may have an event called sched_switch too. */
+	if (has_any && origin->tracer == TRACER_LTTNG_KERNEL && !origin->is_lttng) {
+		origin->tracer = TRACER_OTHER;
+		origin->is_linux = false;
+	}
+	return has_any;
+}
+
+/* Returns whether the rules tell the thread of its events. */
+static bool take_ruled_class(struct class_meaning *meaning, const struct ruled_class *ruled)
+{
+	struct emitter *emitter = &meaning->emitter;
+	if (ruled->rule) {
+		meaning->bound = &ruled->bound;
+		meaning->actions = ruled->actions;
+		meaning->tested = ruled->tested;
+	}
+	if (ruled->cpu || ruled->packet_cpu) {
+		emitter->cpu = ruled->cpu;
+		emitter->packet_cpu = ruled->packet_cpu;
+	}
+	/* A switch's context may have either thread, and a wake's own column has the woken one. */
+	if (ruled->bound.action == EVENT_SWITCH)
+		emitter->tid = emitter->pid = emitter->vtid = emitter->vpid = NULL;
+	else if (ruled->thread && ruled->thread != meaning->bound->fields[ARG_TID])
+		*emitter = (struct emitter){ ruled->thread,
+					     emitter->pid ? emitter->pid : emitter->vpid,
+					     .name = field_has_labels(ruled->thread) ? ruled->thread
+										     : NULL,
+					     emitter->cpu, emitter->packet_cpu };
+	return ruled->thread;
+}
+
+/* @ruled is by catalog class, or NULL. */
+static void bind_classes(struct meanings *meanings, uint32_t index, const struct ruled_class *ruled)
 {
 	struct trace_meaning *trace = &meanings->traces[index];
 	size_t first = trace->trace->first_class;
+	bool has_ruled_switches = ruled && take_ruled_switches(trace, ruled + first);
 	for (size_t i = first; i < first + trace->trace->schema->class->events.count; i++) {
 		const struct catalog_class *class = &meanings->catalog->classes[i];
 		struct class_meaning *meaning = &meanings->classes[i];
@@ -27,12 +75,16 @@ static void bind_classes(struct meanings *meanings, uint32_t index)
 		meaning->trace = index;
 		meaning->bound = vocabulary_bind(&tracer_vocabulary, meanings->catalog, class,
 						 &meanings->arena);
+		if (has_ruled_switches && action_is_switch(meaning->bound->action))
+			meaning->bound = &no_meaning;
+		meaning->actions = BIT(meaning->bound->action);
 		meaning->emitter = emitter_of(&trace->origin, class->event);
+		trace->has_threads |= ruled && take_ruled_class(meaning, &ruled[i]);
 		meaning->tells_emitter =
 			emitter->tid || emitter->pid || emitter->vtid || emitter->vpid;
-		trace->actions |= BIT(meaning->bound->action);
+		trace->actions |= meaning->actions;
 	}
-	trace->has_threads = trace->origin.tracer != TRACER_OTHER || trace->actions & SWITCHES;
+	trace->has_threads |= trace->origin.tracer != TRACER_OTHER || trace->actions & SWITCHES;
 }
 
 static bool is_same_boot(const struct origin *a, const struct origin *b)
@@ -82,20 +134,24 @@ static void number_sessions(struct meanings *meanings)
 	}
 }
 
-void meanings_init(struct meanings *meanings, const struct trace_set *trace_set)
+void meanings_init(struct meanings *meanings, const struct trace_set *trace_set,
+		   const struct rules *rules)
 {
 	struct catalog *catalog = trace_set->catalog;
 	size_t trace_count = trace_set->traces.count, class_count = catalog->class_count;
 	*meanings =
-		(struct meanings){ catalog, xcalloc(trace_count, sizeof(*meanings->traces)),
+		(struct meanings){ catalog,	xcalloc(trace_count, sizeof(*meanings->traces)),
 				   trace_count, xcalloc(class_count, sizeof(*meanings->classes)),
-				   class_count };
+				   class_count, .binder = { rules, catalog } };
+	const struct ruled_class *ruled =
+		rules ? ruled_classes_find(&meanings->binder, &meanings->hash) : NULL;
+	rule_tables_init(&meanings->ruled, &meanings->binder);
 	for (uint32_t i = 0; i < trace_count; i++) {
 		const struct trace *trace = trace_set->traces.items[i];
 		meanings->traces[i] =
 			(struct trace_meaning){ trace, origin_of(catalog, trace->schema->class),
 						i };
-		bind_classes(meanings, i);
+		bind_classes(meanings, i, ruled);
 	}
 	find_repeats(meanings);
 	for (struct trace_meaning *trace = meanings->traces; trace < meanings->traces + trace_count;
@@ -111,6 +167,8 @@ void meanings_deinit(struct meanings *meanings)
 	free(meanings->traces);
 	free(meanings->classes);
 	arena_deinit(&meanings->arena);
+	rule_tables_deinit(&meanings->ruled);
+	rule_binder_deinit(&meanings->binder);
 }
 
 uint32_t meanings_trace(const struct meanings *meanings, const struct trace *trace)
@@ -127,7 +185,7 @@ bool *meanings_classes(const struct meanings *meanings, uint64_t actions)
 {
 	bool *classes = xcalloc(meanings->class_count, sizeof(*classes));
 	for (size_t i = 0; i < meanings->class_count; i++)
-		classes[i] = actions & BIT(meanings->classes[i].bound->action);
+		classes[i] = actions & meanings->classes[i].actions;
 	return classes;
 }
 

@@ -1,12 +1,14 @@
 /*
- * The tracers' vocabulary, bound to the classes of a trace set: what each class means and in which
- * fields it says so, and which traces are of one machine. Needs only metadata. Immutable.
+ * The tracers' vocabulary and the user's rules, bound to the classes of a trace set: what each
+ * class means and in which fields it says so, and which traces are of one machine. Needs only
+ * metadata. Immutable.
  */
 #ifndef CTFFS_MEANINGS_MEANINGS_H
 #define CTFFS_MEANINGS_MEANINGS_H
 
 #include "event/event.h"
-#include "meanings/tracers.h"
+#include "meanings/rule_tables.h"
+#include "meanings/rule_threads.h"
 #include "trace/trace_set.h"
 
 struct trace_meaning {
@@ -25,6 +27,8 @@ struct trace_meaning {
 
 struct class_meaning {
 	const struct bound_meaning *bound; /* never NULL */
+	uint64_t actions; /* the BIT() of each that its events may have */
+	const struct tested_action *tested; /* NULL if they all have that of @bound */
 	uint32_t trace; /* in meanings.traces */
 	bool may_repeat; /* another channel of its trace has a class of its name */
 	bool tells_emitter; /* it has a thread's or a process's id */
@@ -39,10 +43,15 @@ struct meanings {
 	size_t class_count;
 	uint32_t session_count;
 	struct arena arena;
+
+	struct rule_binder binder; /* it has any mistake in the rules */
+	struct rule_tables ruled;
+	uint64_t hash; /* of the rules that the traces' and classes' meanings depend on */
 };
 
-/* @trace_set must outlive them. */
-void meanings_init(struct meanings *meanings, const struct trace_set *trace_set);
+/* @trace_set must outlive them, and so must @rules, which may be NULL. */
+void meanings_init(struct meanings *meanings, const struct trace_set *trace_set,
+		   const struct rules *rules);
 void meanings_deinit(struct meanings *meanings);
 
 /* The index of @trace in meanings->traces. */
@@ -75,6 +84,8 @@ static inline struct text event_text(struct event *event, const struct field_cla
 	if (!field)
 		return (struct text){ 0 };
 	const struct value *value = &event_slots(event)[field->slot];
+	if (unlikely(field->type != FIELD_STRING))
+		return first_label(field, value->number);
 	const char *bytes = (const char *)value_bytes(value);
 	return (struct text){ bytes, strnlen(bytes, value->size) };
 }

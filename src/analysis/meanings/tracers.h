@@ -103,7 +103,19 @@ struct origin {
 	const char *process_name;
 	/* The state of a switch's leaving thread that means dead, besides 16 and 32; or 0. */
 	int64_t dead_state;
+	/* The threads that rules call idle. All are taken for the first. */
+	const int64_t *idle_tids;
+	size_t idle_count;
 };
+
+static inline bool tid_is_idle(const struct origin *origin, int64_t tid)
+{
+	for (size_t i = 0; unlikely(i < origin->idle_count); i++) {
+		if (origin->idle_tids[i] == tid)
+			return true;
+	}
+	return !tid && origin->is_linux;
+}
 
 struct origin origin_of(const struct catalog *catalog, const struct trace_class *trace);
 struct emitter emitter_of(const struct origin *origin, const struct event_class *event);

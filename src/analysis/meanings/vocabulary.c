@@ -33,6 +33,15 @@ const struct field_class *find_field(const struct event_class *event, const char
 	return found ? found : find_member(event->payload, name, kind);
 }
 
+struct text first_label(const struct field_class *field, uint64_t value)
+{
+	for (size_t i = 0; field_has_labels(field) && i < field->mapping_count; i++) {
+		if (range_set_contains(&field->mappings[i].set, widen(value, field->is_signed)))
+			return text_of(field->mappings[i].label);
+	}
+	return (struct text){ 0 };
+}
+
 bool trace_declares(const struct catalog *catalog, const struct trace_class *trace,
 		    const char *name)
 {

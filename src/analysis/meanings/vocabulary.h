@@ -54,6 +54,9 @@ const struct field_class *find_member(const struct field_class *scope, const cha
 const struct field_class *find_field(const struct event_class *event, const char *name,
 				     enum field_kind kind);
 
+/* Of an enumeration's @value; empty if it has none. */
+struct text first_label(const struct field_class *field, uint64_t value);
+
 bool trace_declares(const struct catalog *catalog, const struct trace_class *trace,
 		    const char *name);
 

@@ -126,12 +126,9 @@ static void put_fact(struct buffer *out, struct statistics *stats, const char *t
 }
 
 /* Returns whether there are any. */
-static bool put_spans(struct buffer *out, struct statistics *stats)
+static bool put_spans(struct buffer *out, struct statistics *stats, const struct meanings *meanings)
 {
-	const struct trace_set *trace_set = stats->selection->trace_index->trace_set;
-	AUTO(meanings) meanings;
-	meanings_init(&meanings, trace_set);
-	AUTO_ENGINE engine = engine_create(&(struct engine_options){ 0 }, &meanings);
+	AUTO_ENGINE engine = engine_create(&(struct engine_options){ 0 }, meanings);
 	AUTO(span_tables) tables = { 0 };
 	span_tables_find(&tables, engine, stats->selection->table_counts);
 	if (!tables.list.count)
@@ -224,7 +221,7 @@ struct error *report_summary(struct selection *selection, struct host_clocks *cl
 	put_time_line(out, &stats, "Last", stats.total.last);
 	put_fact(out, &stats, stats.traces.count > 1 ? "Traces" : "Trace", describe_tracer);
 	put_fact(out, &stats, "Source", describe_source);
-	class_lines -= put_spans(out, &stats);
+	class_lines -= put_spans(out, &stats, clocks->meanings);
 	class_lines -= put_viewer_window(out, &stats, window);
 	if (stats.total.events) {
 		put_ranking(out, &stats, "Events by class", &stats.classes, class_lines);

@@ -15,6 +15,7 @@ struct host_clocks *host_clocks_create(struct selection *selection, const struct
 	const struct trace_set *trace_set = selection->trace_index->trace_set;
 	struct host_clocks *clocks = xcalloc(1, sizeof(*clocks));
 	clocks->selection = selection_get(selection);
+	clocks->meanings = meanings;
 	clocks->applied = applied;
 	clock_hosts_init(&clocks->hosts, meanings);
 	segment_classes_init(&clocks->classes, trace_set->catalog);

@@ -14,6 +14,7 @@ struct clock_fits;
 
 struct host_clocks {
 	struct selection *selection; /* of all events */
+	const struct meanings *meanings;
 	struct clock_hosts hosts;
 	struct segment_classes classes;
 	const struct clock_fits *applied; /* by -o sync; else NULL */

@@ -101,7 +101,7 @@ static ALWAYS_INLINE void make_implied(struct pass *pass, uint32_t cpu, int64_t 
 
 static uint32_t find(const struct pass *pass, const struct class_meaning *meaning, int64_t tid)
 {
-	if (!tid && pass->schedule->meanings->traces[meaning->trace].origin.is_linux)
+	if (tid_is_idle(&pass->schedule->meanings->traces[meaning->trace].origin, tid))
 		return thread_of_trace(meaning->trace);
 	return id_map_get(&pass->attribution->threads, thread_id(meaning->trace, 0, 0, tid));
 }

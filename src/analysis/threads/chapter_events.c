@@ -205,6 +205,8 @@ static ALWAYS_INLINE void keep_event(struct chapter_events *events, struct strea
 					.bit = (uint32_t)(at->at.bit - packet->first_bit),
 					.class = event->class,
 					.action = (uint16_t)meaning->bound->action };
+	if (unlikely(meaning->tested))
+		kept->action = (uint16_t)tested_action_of(meaning->tested, event);
 	const struct field_class *in_packet = meaning->emitter.packet_cpu;
 	uint64_t cpu = in_packet ? packet->slots[in_packet->slot].number
 				 : (uint64_t)field_integer(kept, meaning->emitter.cpu);

@@ -122,11 +122,14 @@ static ALWAYS_INLINE int64_t field_integer(const struct chapter_event *event,
 				      : body_slots(body)[field->slot].number);
 }
 
+/* Of a string, or the label of an enumeration. */
 static ALWAYS_INLINE struct text field_text(const struct chapter_event *event,
 					    const struct field_class *field)
 {
 	if (!field)
 		return (struct text){ 0 };
+	if (unlikely(field->type != FIELD_STRING))
+		return first_label(field, (uint64_t)field_integer(event, field));
 	const struct event_body *body = event->body;
 	struct value value = body->layout
 				     ? load_slice(body->layout->by_slot[field->slot], body->bytes)

@@ -4,7 +4,7 @@
 uint64_t schedule_declarations_hash(const struct schedule *schedule)
 {
 	const struct trace_set *trace_set = schedule_index(schedule)->trace_set;
-	uint64_t hash = record_hash(RECORD_SCHEDULE, 0);
+	uint64_t hash = record_hash(RECORD_SCHEDULE, schedule->meanings->hash);
 	vector_for_each(trace, &trace_set->traces)
 		hash = hash_u64(hash, (*trace)->schema->hash);
 	vector_for_each(stream, &trace_set->streams)

@@ -7,7 +7,7 @@ static uint64_t schedule_hash(const struct schedule *schedule)
 {
 	const struct selection *selection = schedule->selection;
 	const uint64_t parts[] = { selection->trace_index->fingerprint, (uint64_t)selection->until,
-				   record_hash(RECORD_SCHEDULE, 0) };
+				   record_hash(RECORD_SCHEDULE, schedule->meanings->hash) };
 	uint64_t hash = hash_bytes(0, parts, sizeof(parts));
 	vector_for_each(chapter, &schedule->chapters->list)
 		hash = hash_u64(hash, chapter->key);

@@ -42,7 +42,8 @@ static struct id_key id_in(const struct told *told, int64_t tid)
 static struct live_thread *tell(struct scan *scan, const struct told *told, int64_t tid,
 				struct thread_fact fact)
 {
-	if (tid == ID_NONE || (tid <= 0 && told->trace->origin.is_linux))
+	const struct origin *origin = &told->trace->origin;
+	if (tid == ID_NONE || (tid < 0 && origin->is_linux) || tid_is_idle(origin, tid))
 		return NULL;
 	fact.id = id_in(told, tid);
 	fact.pid = fact.pid > 0 ? fact.pid : ID_NONE;
@@ -116,7 +117,9 @@ static uint32_t thread_or_idle(const struct told *told, const struct live_thread
 {
 	if (live)
 		return live->thread;
-	return number_in(told, which) ? THREAD_NONE : thread_of_trace(told->meaning->trace);
+	return tid_is_idle(&told->trace->origin, number_in(told, which))
+		       ? thread_of_trace(told->meaning->trace)
+		       : THREAD_NONE;
 }
 
 static void take_switch(struct scan *scan, const struct told *told, struct scanned_cpu *cpu)

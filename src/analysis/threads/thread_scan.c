@@ -455,7 +455,11 @@ void thread_scan_start(struct thread_scan *scan)
 		uint32_t flags =
 			origin->is_linux ? THREAD_IS_IDLE : THREAD_IS_UNKNOWN | THREAD_IS_VIRTUAL;
 		struct thread_identity identity = { origin->is_linux ? 0 : origin->pid };
-		if (identity.tid != ID_NONE) {
+		if (origin->idle_count && !origin->is_linux) {
+			flags = THREAD_IS_IDLE;
+			identity.tid = origin->idle_tids[0];
+			identity.name = intern(scan, text_of("idle"));
+		} else if (identity.tid != ID_NONE) {
 			identity.process = obtain_process(
 				scan, thread_id(i, flags, 0, identity.tid), identity.tid, true);
 			thread_scan_name_process(

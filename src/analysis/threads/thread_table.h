@@ -23,7 +23,7 @@ struct thread_identity {
 };
 
 enum {
-	THREAD_IS_IDLE = 1, /* Linux's, of all CPUs */
+	THREAD_IS_IDLE = 1, /* Linux's or the rules', of all CPUs */
 	THREAD_IS_UNKNOWN =
 		2, /* it stands for any thread of its process, and has the pid as its tid */
 	THREAD_IS_VIRTUAL = 4,

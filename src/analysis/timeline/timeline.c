@@ -18,6 +18,7 @@
 #include "event/time.h"
 #include "format/layout.h"
 #include "timeline/arrows.h"
+#include "timeline/counters.h"
 #include "timeline/fields.h"
 #include "timeline/ftrace.h"
 #include "timeline/preamble.h"
@@ -61,6 +62,7 @@ struct writer {
 	struct fields fields;
 	struct tracks tracks;
 	struct ftrace ftrace;
+	struct counters counters;
 };
 
 static struct writer *writer_of(struct span_sink *sink)
@@ -146,7 +148,9 @@ static ALWAYS_INLINE bool put_beginning(struct writer *writer, const struct span
 	enum shown shown = how_shown(writer, row);
 	if (shown == SHOWN_AS_WAKES)
 		return ftrace_put_wake(&writer->ftrace, row->span);
-	if (shown == NOT_SHOWN || shown == SHOWN_AS_ARROWS)
+	if (shown == SHOWN_AS_COUNTERS)
+		counters_put(&writer->counters, row);
+	if (shown >= SHOWN_AS_ARROWS)
 		return false;
 	struct track_event begin = { SLICE_BEGIN, timestamp_of(writer, row->span->begin.key) };
 	begin.name = name_of(writer, row);
@@ -307,10 +311,13 @@ static void writer_init(struct writer *writer, const struct timeline *timeline, 
 	fields_init(&writer->fields, plan->engine, &writer->sequence);
 	tracks_init(&writer->tracks, &timeline->numbering, plan, out);
 	ftrace_init(&writer->ftrace, &writer->tracks.threads, &timeline->scope);
+	writer->counters =
+		(struct counters){ &timeline->numbering, &writer->sequence, timeline->scope.from };
 }
 
 static void writer_deinit(struct writer *writer)
 {
+	counters_deinit(&writer->counters);
 	ftrace_deinit(&writer->ftrace);
 	tracks_deinit(&writer->tracks);
 	fields_deinit(&writer->fields);
@@ -404,6 +411,7 @@ static struct error *prepare(struct timeline *timeline, struct engine *engine)
 		if ((*table)->tracker->shown != NOT_SHOWN)
 			vector_push(&tables.list, *table);
 	}
+	counter_tables_find(&tables, engine);
 	TRY(span_tables_keep_usable(&tables, engine, &left_out));
 	TRY(plan_init(&timeline->plan, engine, tables.list.items, tables.list.count));
 	plan_want(&timeline->plan, NULL);

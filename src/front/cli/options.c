@@ -37,6 +37,7 @@ const char options_help[] =
 	"  -o index=FILE  keep the index there, not in ~/.cache/ctffs; `none` for no file\n"
 	"  -o metadata=FILE\n"
 	"                 read the data with that metadata, which may lie anywhere\n"
+	"  -o rules=FILE  say what your own events mean; see ctffs-rules(5)\n"
 	"  -o sysroot=DIR find the traced programs below DIR, for function names\n"
 	"  -o threads=N   decode on N threads (default: one a processor)\n"
 	"  -o cache=SIZE  memory for read-ahead and filters, such as 256M (default: 64M)\n"
@@ -113,6 +114,14 @@ static struct error *take_metadata(struct options *options, const char *value)
 {
 	options->volume.metadata = value;
 	return *value ? NULL : error_create(EINVAL, "metadata= needs a file");
+}
+
+static struct error *take_rules(struct options *options, const char *value)
+{
+	if (options->volume.rules && !streq(options->volume.rules, value))
+		return error_create(EINVAL, "rules= takes one file, which has all the rules");
+	options->volume.rules = value;
+	return *value ? NULL : error_create(EINVAL, "rules= needs a file");
 }
 
 static struct error *take_sysroot(struct options *options, const char *value)
@@ -246,7 +255,7 @@ static const struct {
 	{ "index=", take_index },     { "threads=", take_threads }, { "cache=", take_cache },
 	{ "clock=", take_clock },     { "shift=", take_shift },	    { "umask=", take_umask },
 	{ "uid=", take_uid },	      { "gid=", take_gid },	    { "metadata=", take_metadata },
-	{ "sysroot=", take_sysroot }, { "drift=", take_drift },
+	{ "sysroot=", take_sysroot }, { "drift=", take_drift },	    { "rules=", take_rules },
 };
 
 static struct error *take_setting(struct options *options, const char *setting)

@@ -147,6 +147,8 @@ static struct error *blame_archive(const struct root *root, struct error *err)
 static struct error *take_first_snapshot(struct volume *volume,
 					 const struct volume_options *options)
 {
+	if (options->rules)
+		TRY(rules_read(options->rules, &volume->rules));
 	TRY(open_root(volume, options));
 	/* A quarter of the memory, between the caches of plain and of filtered selections. */
 	volume->snapshot_options =
@@ -155,7 +157,7 @@ static struct error *take_first_snapshot(struct volume *volume,
 					   options->cache_bytes / 8 };
 	struct engine_options *analyses = &volume->snapshot_options.engine_options;
 	*analyses = (struct engine_options){ histories_create(options->cache_bytes / 4),
-					     .log = complain, volume };
+					     .rules = volume->rules, complain, volume };
 	TRY(symbolizer_create(&(struct symbolizer_options){ options->sysroot, options->mount_point,
 							    complain, volume },
 			      &analyses->symbolizer));
@@ -258,6 +260,7 @@ void volume_close(struct volume *volume)
 	if (volume->context.units_decoded)
 		prune_cache(volume);
 	free((char *)volume->index.path);
+	rules_destroy(volume->rules);
 	root_close(volume->root);
 	shifts_deinit(&volume->shifts);
 	clock_fits_deinit(&volume->fits);

@@ -35,6 +35,7 @@ struct volume_options {
 	void (*show_unpacking)(uint64_t done, uint64_t total); /* or NULL */
 	const char *mount_point; /* absolute and resolved, so as not to search it; or NULL */
 	const char *sysroot; /* below which the traced binaries are; or NULL */
+	const char *rules; /* a file that says what the trace's own events mean; or NULL */
 	const char *index; /* NULL for the user's cache directory */
 	bool no_index;
 	bool distrust_index; /* write it, but decode everything afresh */

@@ -10,6 +10,7 @@
 
 struct volume {
 	struct root *root;
+	struct rules *rules; /* or NULL */
 	struct shifts shifts;
 	struct clock_fits fits;
 	struct index_context context;

@@ -110,6 +110,26 @@ static struct error *continue_from(struct snapshot *snapshot, struct snapshot *e
 	return NULL;
 }
 
+/* A trace that grows may yet declare a class. Once it is mounted, a mistake can only be logged. */
+static struct error *check_rules(struct snapshot *snapshot, const struct snapshot *earlier)
+{
+	const struct engine_options *options = &snapshot->engine_options;
+	const struct trace_set *trace_set = snapshot->trace_set;
+	if (!options->rules || (earlier && earlier->trace_set->catalog->class_count ==
+						   trace_set->catalog->class_count))
+		return NULL;
+	struct error *err = span_rules_check(snapshot_engine(snapshot));
+	if (!err || !trace_set->growing || (!earlier && err->code != ENOENT))
+		return err;
+	if (!earlier || err->code != ENOENT) {
+		error_append(err, " (the rule %s)",
+			     earlier ? "is ignored" : "will apply if one appears");
+		options->log(options->log_arg, err->message);
+	}
+	error_destroy(err);
+	return NULL;
+}
+
 struct error *snapshot_take(const struct snapshot_options *options,
 			    const struct found_traces *found, struct snapshot *earlier,
 			    struct snapshot **ret)
@@ -134,7 +154,7 @@ struct error *snapshot_take(const struct snapshot_options *options,
 	if (options->growing)
 		date_changes(snapshot, earlier);
 	struct error *err = earlier ? continue_from(snapshot, earlier) : NULL;
-	if (err)
+	if (err || (err = check_rules(snapshot, earlier)))
 		snapshot_put(snapshot);
 	else
 		*ret = snapshot;
@@ -264,7 +284,8 @@ const struct meanings *snapshot_meanings(struct snapshot *snapshot)
 	SCOPED_LOCK(&snapshot->mutex);
 	if (!snapshot->meanings) {
 		snapshot->meanings = xmalloc(sizeof(*snapshot->meanings));
-		meanings_init(snapshot->meanings, snapshot->trace_set);
+		meanings_init(snapshot->meanings, snapshot->trace_set,
+			      snapshot->engine_options.rules);
 	}
 	return snapshot->meanings;
 }
