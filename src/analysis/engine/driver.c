@@ -13,9 +13,6 @@
 /* At the trace's end, a checkpoint has the whole state. A larger one is not kept. */
 #define MOST_VALUES_AT_END (1u << 18)
 
-/* How many events ahead a list is fetched, since the streams lie far apart in memory. */
-#define PREFETCH_DISTANCE 8
-
 /* Plans */
 
 struct error *plan_init(struct plan *plan, struct engine *engine, struct span_table *const *tables,
@@ -156,19 +153,20 @@ static ALWAYS_INLINE void step(struct run *run, const struct chapter_event *even
 	run->table->tracker->step(run, event);
 }
 
-/* Calls @visit for each table that takes the event at @index of the chapter's list. */
-static ALWAYS_INLINE void for_each_taker(struct pass *pass, uint32_t index,
+/* Calls @visit for each table that takes the event at @position of the merged order. */
+static ALWAYS_INLINE void for_each_taker(struct pass *pass, size_t position,
 					 void (*visit)(struct pass *pass, struct table_pass *own,
 						       struct listed_event event))
 {
 	const struct plan *plan = pass->plan;
-	const struct chapter_event *event = &pass->memory->events.list.items[index];
-	if (likely(!(event->flags & (EVENT_IS_DEATH | EVENT_IS_VOID)))) {
-		const uint32_t *range = &plan->first_steps[event->class];
+	uint32_t index = pass->memory->order.items[position];
+	uint32_t class = pass->memory->classes.items[position];
+	if (likely(class < CLASS_OF_VOIDS)) {
+		const uint32_t *range = &plan->first_steps[class];
 		for (uint32_t i = range[0]; i != range[1]; i++)
 			visit(pass, &pass->tables[plan->steps.items[i].table],
 			      (struct listed_event){ index, i });
-	} else if (event->flags & EVENT_IS_DEATH) {
+	} else if (class == CLASS_OF_DEATHS) {
 		for (size_t i = 0; i < plan->table_count; i++) {
 			if (plan->tables[i]->tracker->forget)
 				visit(pass, &pass->tables[i], (struct listed_event){ index });
@@ -198,7 +196,7 @@ static struct error *decode(struct pass *pass, int64_t until, bool lists_events)
 	for (size_t i = 0; i < pass->plan->table_count; i++)
 		pass->tables[i].run.chapter = memory;
 	for (size_t i = 0; lists_events && i < memory->order.count; i++)
-		for_each_taker(pass, memory->order.items[i], list_event);
+		for_each_taker(pass, i, list_event);
 	return NULL;
 }
 
@@ -221,13 +219,10 @@ static void step_through(struct pass *pass, struct table_pass *own, struct state
 		state_list(state, finish_value, run);
 		return;
 	}
-	const struct chapter_event *list = pass->memory->events.list.items;
 	const struct listed_event *events = own->events.items;
 	for (size_t i = 0; i < own->events.count; i++) {
-		if (i + 2 * PREFETCH_DISTANCE < own->events.count) {
-			__builtin_prefetch(&list[events[i + 2 * PREFETCH_DISTANCE].index]);
-			__builtin_prefetch(list[events[i + PREFETCH_DISTANCE].index].body);
-		}
+		chapter_events_prefetch(&pass->memory->events, &events->index,
+					sizeof(*events) / sizeof(uint32_t), i, own->events.count);
 		step_event(pass, own, events[i]);
 	}
 }
@@ -341,15 +336,9 @@ static void step_together(struct pass *pass)
 {
 	const struct attribution *memory = pass->memory;
 	struct span_sink *sink = pass->sink;
-	const uint32_t *order = memory->order.items;
 	for (size_t i = 0; i < memory->order.count && !sink->is_stopped; i++) {
-		if (i + 2 * PREFETCH_DISTANCE < memory->order.count) {
-			__builtin_prefetch(
-				&memory->events.list.items[order[i + 2 * PREFETCH_DISTANCE]]);
-			__builtin_prefetch(
-				memory->events.list.items[order[i + PREFETCH_DISTANCE]].body);
-		}
-		for_each_taker(pass, order[i], step_event);
+		chapter_events_prefetch(&memory->events, memory->order.items, 1, i, memory->order.count);
+		for_each_taker(pass, i, step_event);
 		if (sink->event)
 			sink->event(sink, memory, i);
 	}

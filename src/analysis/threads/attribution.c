@@ -20,6 +20,7 @@ void attribution_deinit(struct attribution *attribution)
 	id_map_deinit(&attribution->threads);
 	free(attribution->cpus);
 	free(attribution->order.items);
+	free(attribution->classes.items);
 	free(attribution->turn_starts.items);
 }
 
@@ -32,7 +33,21 @@ struct pass {
 	uint32_t ordinal;
 	size_t event_note, event_notes_end, thread_note, thread_notes_end;
 	int64_t thread_note_key; /* of the next one; INT64_MAX if there is none */
+	/* The latest answers of schedule_find_cpu(), by the low bits of a CPU's number. */
+	struct found_cpu {
+		uint32_t trace, number; /* the first is plus one */
+		uint32_t cpu;
+	} found_cpus[64];
 };
+
+static ALWAYS_INLINE uint32_t find_cpu(struct pass *pass, uint32_t trace, uint32_t number)
+{
+	struct found_cpu *found = &pass->found_cpus[(number + 8 * trace) % ARRAY_SIZE(pass->found_cpus)];
+	if (unlikely(found->trace != trace + 1 || found->number != number))
+		*found = (struct found_cpu){ trace + 1, number,
+					     schedule_find_cpu(pass->schedule, trace, cpu_number(number)) };
+	return found->cpu;
+}
 
 static void bind(struct pass *pass, uint32_t thread, const struct thread_identity *identity,
 		 bool replaces)
@@ -163,6 +178,8 @@ static void add_death(struct pass *pass, int64_t key, uint32_t thread, enum note
 {
 	struct chapter_events *events = &pass->attribution->events;
 	vector_push(&pass->attribution->order, (uint32_t)events->list.count);
+	vector_push(&pass->attribution->classes, CLASS_OF_DEATHS);
+	chapter_events_reserve(events, 1);
 	vector_push(
 		&events->list,
 		(struct chapter_event){ key, key, .cpu = CPU_NONE,
@@ -197,8 +214,7 @@ static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
 		take_thread_notes(pass, attribution->events.list.items[index].key);
 	struct chapter_event *event = &attribution->events.list.items[index];
 	const struct class_meaning *meaning = &meanings->classes[event->class];
-	uint32_t cpu = schedule_find_cpu(pass->schedule, meanings->traces[meaning->trace].host,
-					 event_cpu(event));
+	uint32_t cpu = find_cpu(pass, meanings->traces[meaning->trace].host, event->cpu);
 	if (cpu)
 		make_implied(pass, cpu - 1, event->key);
 	find_emitter(pass, event, meaning, cpu);
@@ -242,6 +258,7 @@ static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
 	    (event->thread != event->other || thread_is_known(pass->table, event->thread)))
 		event->flags |= EVENT_THREAD_IS_REAL;
 	vector_push(&attribution->order, index);
+	vector_push(&attribution->classes, event->flags & EVENT_IS_VOID ? CLASS_OF_VOIDS : event->class);
 	if (note && note->kind != NOTE_VOID)
 		add_death(pass, event->key, event->thread, note->kind);
 }
@@ -258,7 +275,7 @@ struct error *attribution_load(struct attribution *attribution, size_t chapter, 
 	const struct schedule *schedule = attribution->schedule;
 	struct chapter_events *events = &attribution->events;
 	attribution->chapter = chapter;
-	attribution->turns.count = attribution->order.count = 0;
+	attribution->turns.count = attribution->order.count = attribution->classes.count = 0;
 	TRY(chapter_events_load(events, schedule->chapters, chapter, until, wanted));
 
 	const struct chapter_range *range = &schedule->chapters->list.items[chapter].range;
@@ -275,8 +292,10 @@ struct error *attribution_load(struct attribution *attribution, size_t chapter, 
 	start(&pass, roster);
 	if (schedule->gaps.list.count)
 		vector_reserve(&attribution->turn_starts, events->list.count);
-	vector_for_each(index, &events->order)
-		take_event(&pass, *index);
+	for (size_t i = 0; i < events->order.count; i++) {
+		chapter_events_prefetch(events, events->order.items, 1, i, events->order.count);
+		take_event(&pass, events->order.items[i]);
+	}
 	take_thread_notes(&pass, until);
 	int64_t end = MIN(range->end.key, saturating_add(until, 1));
 	for (uint32_t cpu = 0; cpu < schedule->cpus.count; cpu++) {

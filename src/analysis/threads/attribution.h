@@ -16,12 +16,16 @@ struct turn {
 		position; /* in the merged order: of its switch, or of the event that it precedes */
 };
 
+#define CLASS_OF_DEATHS UINT32_MAX
+#define CLASS_OF_VOIDS (UINT32_MAX - 1)
+
 struct attribution {
 	const struct schedule *schedule;
 	size_t chapter;
 	struct chapter_events events;
 	/* The merged order again, with a death after each thread's last event. */
 	VECTOR(uint32_t) order;
+	VECTOR(uint32_t) classes; /* like @order; CLASS_OF_DEATHS or CLASS_OF_VOIDS for those */
 	VECTOR(struct turn) turns; /* by position */
 
 	struct id_map threads; /* by thread_id() */

@@ -28,8 +28,24 @@ void chapter_events_deinit(struct chapter_events *events)
 	free(events->blocks.items);
 	free(events->list.items);
 	free(events->order.items);
+	free(events->keys);
 	free(events->runs.items);
 	heap_deinit(&events->heap);
+}
+
+/* Not by realloc(): each event must stay within one cache line, and on a huge page. */
+void chapter_events_reserve(struct chapter_events *events, size_t more)
+{
+	size_t count = events->list.count, size = sizeof(struct chapter_event);
+	if (events->list.capacity - count >= more)
+		return;
+	struct buffer memory = { 0 };
+	buffer_renew(&memory, (count + MAX(more, count / 2)) * size);
+	buffer_append(&memory, events->list.items, count * size);
+	free(events->list.items);
+	events->list.items = (void *)memory.data;
+	events->list.capacity = memory.capacity / size;
+	events->keys = xreallocarray(events->keys, events->list.capacity, sizeof(int64_t));
 }
 
 static NOINLINE void take_block(struct chapter_events *events, size_t size)
@@ -189,20 +205,21 @@ static NOINLINE const struct event_packet *keep_packet(struct chapter_events *ev
 	return packet;
 }
 
-static ALWAYS_INLINE void keep_event(struct chapter_events *events, struct stream_cursor *cursor,
-				     const struct event_packet *packet)
+/* The list has room for it. */
+static ALWAYS_INLINE void keep_event(struct chapter_events *events, struct event *event,
+				     const struct event_packet *packet, int64_t key, uint64_t clock,
+				     uint64_t bit)
 {
-	struct event *event = stream_cursor_event(cursor);
-	const struct resume_point *at = stream_cursor_resume_point(cursor);
 	const struct class_meaning *meaning = &events->meanings->classes[event->class];
-	vector_reserve(&events->list, 1);
+	const struct event_body *body = keep_body(events, event);
+	events->keys[events->list.count] = key;
 	struct chapter_event *kept = &events->list.items[events->list.count++];
-	*kept = (struct chapter_event){ .key = at->key,
+	*kept = (struct chapter_event){ .key = key,
 					.time = event->time,
-					.body = keep_body(events, event),
+					.body = body,
 					.packet = packet,
-					.clock = at->clock,
-					.bit = (uint32_t)(at->at.bit - packet->first_bit),
+					.clock = clock,
+					.bit = (uint32_t)(bit - packet->first_bit),
 					.class = event->class,
 					.action = (uint16_t)meaning->bound->action };
 	if (unlikely(meaning->tested))
@@ -211,6 +228,24 @@ static ALWAYS_INLINE void keep_event(struct chapter_events *events, struct strea
 	uint64_t cpu = in_packet ? packet->slots[in_packet->slot].number
 				 : (uint64_t)field_integer(kept, meaning->emitter.cpu);
 	kept->cpu = (uint32_t)MIN(cpu, CPU_NONE);
+}
+
+/* Those that follow the current event in its packet, are decoded already, and are before @end. */
+static void keep_batch(struct chapter_events *events, struct stream_cursor *cursor,
+		       const struct event_packet *packet, int64_t end)
+{
+	struct batch batch = batch_through_time(stream_cursor_batch(cursor), end - 1);
+	if (batch.first == batch.end ||
+	    stream_cursor_bit_of(cursor, batch.end - 1) - packet->first_bit > UINT32_MAX)
+		return;
+	chapter_events_reserve(events, batch_size(batch));
+	struct event event = *stream_cursor_event(cursor);
+	for (const struct event_ref *ref = batch.first; ref != batch.end; ref++) {
+		event_set_ref(&event, ref, batch.slots);
+		keep_event(events, &event, packet, ref->time, ref->clock,
+			   stream_cursor_bit_of(cursor, ref));
+	}
+	stream_cursor_pass(cursor, batch.end);
 }
 
 static bool is_before(const struct stream_cursor *cursor, size_t stream,
@@ -238,17 +273,20 @@ static struct error *keep_stream(struct chapter_events *events, struct stream_cu
 			     packet->is_trusted != at->trusted ||
 			     at->at.bit - packet->first_bit > UINT32_MAX))
 			packet = keep_packet(events, stream, cursor);
-		keep_event(events, cursor, packet);
+		chapter_events_reserve(events, 1);
+		keep_event(events, stream_cursor_event(cursor), packet, at->key, at->clock, at->at.bit);
+		if (at->key > cuts->begin.key && stream_cursor_has_batches(cursor))
+			keep_batch(events, cursor, packet, cuts->end.key);
 	}
 	return stream_cursor_finish(cursor);
 }
 
 static void merge(struct chapter_events *events)
 {
-	const struct chapter_event *list = events->list.items;
+	const int64_t *keys = events->keys;
 	struct heap *heap = &events->heap;
 	for (size_t i = 0; i < events->runs.count; i++)
-		heap_push(heap, (struct heap_entry){ list[events->runs.items[i].next].key, i });
+		heap_push(heap, (struct heap_entry){ keys[events->runs.items[i].next], i });
 	vector_reserve(&events->order, events->list.count);
 	for (uint32_t *out = events->order.items; heap->entries.count;) {
 		size_t rank = heap->entries.items[0].rank;
@@ -257,7 +295,7 @@ static void merge(struct chapter_events *events)
 		if (unlikely(run->next == run->end))
 			heap_pop(heap);
 		else
-			heap_replace_top(heap, (struct heap_entry){ list[run->next].key, rank });
+			heap_replace_top(heap, (struct heap_entry){ keys[run->next], rank });
 	}
 	events->order.count = events->list.count;
 }
@@ -268,6 +306,7 @@ struct error *chapter_events_load(struct chapter_events *events, const struct ch
 	events->list.count = events->order.count = events->runs.count = events->next_block = 0;
 	events->room = events->room_end;
 	TRY(interrupt_check());
+	chapter_events_reserve(events, MIN(chapters->list.items[index].event_count, MIB) * 5 / 4);
 	AUTO(stream_ranges) ranges = { 0 };
 	TRY(chapters_find_ranges(chapters, index, NULL, 0, &ranges));
 	AUTO(stream_cursor) cursor;

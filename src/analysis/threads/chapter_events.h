@@ -74,6 +74,7 @@ struct chapter_events {
 	VECTOR(struct buffer) blocks; /* of bodies and packets */
 	size_t next_block;
 	char *room, *room_end;
+	int64_t *keys; /* like @list, so that merging fetches little */
 	struct heap heap;
 	VECTOR(struct stream_run) runs;
 };
@@ -84,6 +85,29 @@ void chapter_events_deinit(struct chapter_events *events);
 /* Replaces them with those of chapter @index up to key @until that are @wanted, by class. */
 struct error *chapter_events_load(struct chapter_events *events, const struct chapters *chapters,
 				  size_t index, int64_t until, const bool *wanted);
+
+/* Makes room in events->list for @more. */
+void chapter_events_reserve(struct chapter_events *events, size_t more);
+
+/* How many events ahead of a pass their bodies are fetched; and the events, twice as many. */
+#define PREFETCH_DISTANCE 12
+
+/*
+ * A chapter is far larger than the CPU's cache, and its streams lie apart. A pass over @count
+ * @indexes of the list, which are @stride apart, calls this as it comes to the one @at.
+ */
+static ALWAYS_INLINE void chapter_events_prefetch(const struct chapter_events *events,
+						  const uint32_t *indexes, size_t stride, size_t at,
+						  size_t count)
+{
+	if (unlikely(at + 2 * PREFETCH_DISTANCE >= count))
+		return;
+	const struct chapter_event *list = events->list.items;
+	__builtin_prefetch(&list[indexes[(at + 2 * PREFETCH_DISTANCE) * stride]]);
+	const char *body = (const char *)list[indexes[(at + PREFETCH_DISTANCE) * stride]].body;
+	__builtin_prefetch(body);
+	__builtin_prefetch((const void *)((uintptr_t)body + BUFFER_SLACK - 1));
+}
 
 static inline int64_t cpu_number(uint32_t cpu)
 {

@@ -335,8 +335,9 @@ static struct error *take_chapter(struct scan *scan, size_t chapter,
 	add_roster(scan->schedule);
 	cpu_scan_begin_chapter(&scan->cpus);
 	scan->place = (struct switch_place){ (uint32_t)chapter };
-	vector_for_each(index, &events->order) {
-		take_event(scan, &events->list.items[*index]);
+	for (size_t i = 0; i < events->order.count; i++) {
+		chapter_events_prefetch(events, events->order.items, 1, i, events->order.count);
+		take_event(scan, &events->list.items[events->order.items[i]]);
 		if (unlikely(scan->cpus.cpus.count > LIMIT_CPUS))
 			return error_create(EFBIG, "switches name more than the limit of %u CPUs",
 					    LIMIT_CPUS);

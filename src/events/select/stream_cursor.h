@@ -113,6 +113,13 @@ static ALWAYS_INLINE struct batch stream_cursor_batch(const struct stream_cursor
 	return walker_batch(&cursor->walker);
 }
 
+/* Where an event of the batch starts in its packet. */
+static ALWAYS_INLINE uint64_t stream_cursor_bit_of(const struct stream_cursor *cursor,
+						   const struct event_ref *ref)
+{
+	return decoder_bit_of(&cursor->walker.decoder, ref->address);
+}
+
 /* As if stream_cursor_next() had given the events of the batch before @end. */
 static ALWAYS_INLINE void stream_cursor_pass(struct stream_cursor *cursor,
 					     const struct event_ref *end)
