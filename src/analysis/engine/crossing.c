@@ -35,10 +35,6 @@ static void merge(struct sum *sum, struct varint_reader in)
 		struct buffer copy = { 0 };
 		buffer_append(&copy, rows.at, (size_t)(rows.end - rows.at));
 		vector_push(&whole->bytes, copy);
-		struct row_reader reader = { varint_reader(copy.data, copy.length) };
-		for (struct span_row row; row_reader_next(&reader, &row);)
-			vector_push(&whole->rows,
-				    (struct crossing_row){ reader.last, row.stored_values });
 	}
 }
 
@@ -75,6 +71,12 @@ struct error *crossing_find(const struct plan *plan, const struct row_scope *sco
 	struct gathered gathered = { 0 };
 	struct error *err = reduce(&(struct reduction){ &reducer, plan, &moment }, &gathered.sum);
 	*ret = gathered.whole;
+	/* Only now, when the state that they came from is freed. */
+	vector_for_each(bytes, &ret->bytes) {
+		struct row_reader reader = { varint_reader(bytes->data, bytes->length) };
+		for (struct span_row row; row_reader_next(&reader, &row);)
+			vector_push(&ret->rows, (struct crossing_row){ reader.last, row.stored_values });
+	}
 	vector_sort(&ret->rows, compare_rows);
 	return err;
 }

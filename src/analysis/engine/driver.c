@@ -220,7 +220,9 @@ static void step_through(struct pass *pass, struct table_pass *own, struct state
 		return;
 	}
 	const struct listed_event *events = own->events.items;
-	for (size_t i = 0; i < own->events.count; i++) {
+	/* A turn must go through the whole chapter. */
+	bool may_stop = sink && state == &own->state;
+	for (size_t i = 0; i < own->events.count && !(may_stop && sink->is_stopped); i++) {
 		chapter_events_prefetch(&pass->memory->events, &events->index,
 					sizeof(*events) / sizeof(uint32_t), i, own->events.count);
 		step_event(pass, own, events[i]);
@@ -344,6 +346,11 @@ static void step_together(struct pass *pass)
 	}
 }
 
+static bool needs_order(const struct pass *pass)
+{
+	return pass->sink->event || (!pass->sink->is_light && pass->plan->table_count > 1);
+}
+
 static struct error *run_pass(struct pass *pass)
 {
 	const struct plan *plan = pass->plan;
@@ -359,7 +366,7 @@ static struct error *run_pass(struct pass *pass)
 	if (!is_at_end(pass))
 		TRY(decode(pass,
 			   takes_turns || sink->takes_overlaps ? INT64_MAX : sink->scope->until,
-			   takes_turns || sink->is_light));
+			   takes_turns || !needs_order(pass)));
 	for (struct table_pass *own = pass->tables; own < pass->tables + plan->table_count; own++) {
 		if (own->claim.table)
 			TRY(make_checkpoint(pass, own));
@@ -367,7 +374,7 @@ static struct error *run_pass(struct pass *pass)
 	}
 	if (!sink)
 		return NULL;
-	bool is_apart = sink->is_light || is_at_end(pass);
+	bool is_apart = !needs_order(pass) || is_at_end(pass);
 	for (struct table_pass *own = pass->tables; own < pass->tables + plan->table_count; own++) {
 		if (own->is_done)
 			continue;

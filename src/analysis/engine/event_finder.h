@@ -23,18 +23,19 @@ struct event_finder {
 
 void event_finder_deinit(struct event_finder *finder);
 
-static ALWAYS_INLINE struct event_place event_place_of(const struct chapter_events *events,
-						       const struct chapter_event *event)
+static ALWAYS_INLINE void event_place_set(struct event_place *ret,
+					  const struct chapter_events *events,
+					  const struct chapter_event *event)
 {
 	const struct event_packet *packet = event->packet;
-	return (struct event_place){ event->key,
-				     packet->first_bit + event->bit,
-				     event->clock - (uint64_t)event->key,
-				     packet->number,
-				     packet->stream,
-				     event->class,
-				     packet->is_trusted,
-				     (uint32_t)(event - events->list.items) };
+	ret->key = event->key;
+	ret->bit = packet->first_bit + event->bit;
+	ret->clock_offset = event->clock - (uint64_t)event->key;
+	ret->packet = packet->number;
+	ret->stream = packet->stream;
+	ret->class = event->class;
+	ret->is_trusted = packet->is_trusted;
+	ret->hint = (uint32_t)(event - events->list.items);
 }
 
 /* Each lasts until the next that is found @as the same. */
@@ -44,7 +45,7 @@ static inline struct event *event_finder_take(struct event_finder *finder,
 	struct found_event *found = &finder->found[as];
 	if (event->body->layout)
 		vector_reserve(&found->slots, event->body->layout->slot_count + 1);
-	found->event = event_decoded(event, found->slots.items);
+	event_set_decoded(&found->event, event, found->slots.items);
 	return &found->event;
 }
 

@@ -102,9 +102,12 @@ static ALWAYS_INLINE struct state_key key_of_emitter(const struct run *run, uint
 static ALWAYS_INLINE void span_start(const struct run *run, struct span *span)
 {
 	const struct chapter_event *event = run->event;
-	*span = (struct span){ event_place_of(&run->chapter->events, event),
-			       (int64_t)((uint64_t)event->time - (uint64_t)event->key),
-			       .thread = event->thread, event->cpu, span->depth };
+	event_place_set(&span->begin, &run->chapter->events, event);
+	span->lag = (int64_t)((uint64_t)event->time - (uint64_t)event->key);
+	span->nested_ns = 0;
+	span->thread = event->thread;
+	span->cpu = event->cpu;
+	span->lane = span->owner = span->flags = 0;
 }
 
 /* Passes what an outer span inherits from an @inner one that has ended within it. */

@@ -1,6 +1,7 @@
 #include "engine/span_rows.h"
 
 #include "base/interrupt.h"
+#include "engine/batched_rows.h"
 #include "engine/crossing.h"
 #include "engine/history.h"
 
@@ -49,6 +50,7 @@ struct span_rows {
 	struct row_scope scope;
 	struct row_columns columns;
 	size_t first_chapter; /* a part of the spans that end is a chapter */
+	struct span_tables batch;
 	struct crossing open;
 };
 
@@ -62,6 +64,7 @@ static void destroy(struct row_source *source)
 	struct span_rows *rows = CONTAINER_OF(source, struct span_rows, source);
 	histories_trim(rows->plan.engine->options.histories);
 	crossing_deinit(&rows->open);
+	span_tables_deinit(&rows->batch);
 	plan_deinit(&rows->plan);
 	row_scope_deinit(&rows->scope);
 	row_columns_deinit(&rows->columns);
@@ -125,8 +128,8 @@ static void give_row(struct span_sink *sink, const struct span_row *row)
 {
 	struct producer *producer = CONTAINER_OF(sink, struct producer, sink);
 	fill(producer->rows, row, row->end_key, producer->values);
-	sink->is_stopped =
-		row->run->finder->error || !producer->next->take(producer->next, producer->values);
+	sink->is_stopped = (row->run && row->run->finder->error) ||
+			   !producer->next->take(producer->next, producer->values);
 }
 
 static struct error *produce(const struct row_source *source, size_t part, struct row_sink *sink)
@@ -135,7 +138,10 @@ static struct error *produce(const struct row_source *source, size_t part, struc
 	struct engine *engine = rows->plan.engine;
 	AUTO_POINTER(struct datum) values = xcalloc(source->column_count, sizeof(*values));
 	struct producer producer = { { &rows->scope, .take = give_row }, rows, sink, values };
-	TRY(plan_run(&rows->plan, rows->first_chapter + part, &producer.sink));
+	size_t chapter = rows->first_chapter + part;
+	TRY(rows->batch.list.count
+		    ? batch_run(&rows->batch, engine, rows->plan.tables[0], chapter, &producer.sink)
+		    : plan_run(&rows->plan, chapter, &producer.sink));
 	if (part + 1 == source->part_count)
 		histories_trim(engine->options.histories);
 	return NULL;
@@ -158,6 +164,7 @@ struct error *span_rows_create(struct engine *engine, struct span_table *table,
 	chapters_find(engine->schedule->chapters, rows->scope.from, rows->scope.until,
 		      &rows->first_chapter, &end);
 	rows->source.part_count = end - rows->first_chapter;
+	batch_find(&rows->batch, engine, table);
 	return hand_over(rows, plan_init(&rows->plan, engine, &table, 1), ret);
 }
 

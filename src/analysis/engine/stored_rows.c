@@ -19,7 +19,7 @@ void row_writer_put(struct row_writer *writer, const struct span_row *row, size_
 	if (!row->run)
 		head.end = row->stored_end;
 	else if (row->end)
-		head.end = event_place_of(&row->run->chapter->events, row->end);
+		event_place_set(&head.end, &row->run->chapter->events, row->end);
 	head.span.begin.hint = head.end.hint = 0;
 	head.duration_offset = (int64_t)((uint64_t)row->duration - (uint64_t)key_difference(&head));
 	delta_put(&writer->out, &writer->last, &head, sizeof(head));

@@ -103,6 +103,7 @@ struct span_table {
 	struct span_columns columns; /* its own */
 	const void *layout; /* what add_columns() has returned */
 	struct arena arena;
+	bool was_opened; /* under the engine's mutex; see batched_rows.h */
 
 	/* Valid after engine_prepare(). */
 	atomic_bool is_prepared;

@@ -166,16 +166,20 @@ static ALWAYS_INLINE struct text field_text(const struct chapter_event *event,
 int64_t field_element(const struct chapter_event *event, const struct field_class *field,
 		      int64_t index);
 
-/* For the readers of tables. It has @slots, which must have room for those of its class. */
-static inline struct event event_decoded(const struct chapter_event *event, struct value *slots)
+/*
+ * For the readers of tables. @slots must have room for those of its class. Here and in other hot
+ * places members are set one by one: GCC copies a whole struct by the stack, which stalls.
+ */
+static ALWAYS_INLINE void event_set_decoded(struct event *ret, const struct chapter_event *event,
+					    struct value *slots)
 {
 	const struct event_body *body = event->body;
-	return (struct event){ .class = event->class,
-			       .time = event->time,
-			       .bytes = body->layout ? body->bytes : NULL,
-			       .unloaded = body->layout ? body->layout->run : NULL,
-			       .slots = body->layout ? slots : (struct value *)body_slots(body),
-			       .packet_slots = event->packet->slots };
+	ret->class = event->class;
+	ret->time = event->time;
+	ret->bytes = body->layout ? body->bytes : NULL;
+	ret->unloaded = body->layout ? body->layout->run : NULL;
+	ret->slots = body->layout ? slots : (struct value *)body_slots(body);
+	ret->packet_slots = event->packet->slots;
 }
 
 #endif
