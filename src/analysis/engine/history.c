@@ -1,6 +1,7 @@
 #include "engine/history.h"
 
 #include <errno.h>
+#include <malloc.h>
 
 #include "base/interrupt.h"
 
@@ -89,6 +90,8 @@ void histories_trim(struct histories *histories)
 		if (!largest || memory <= histories->memory_limit)
 			return;
 		start_again(largest);
+		/* Its pages are small, and would otherwise stay with the process. */
+		malloc_trim(0);
 	}
 }
 

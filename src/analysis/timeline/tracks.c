@@ -7,6 +7,9 @@
 /* Perfetto drops a slice at depth 255 silently, and lets its end close another. */
 #define DEPTH_PER_TRACK 250
 
+/* Past this many, a part forgets its tracks, and describes again those that it needs. */
+#define MOST_REMEMBERED (1 << 16)
+
 #define TABLE_NONE UINT32_MAX
 
 enum owner { OF_THREAD, OF_CPU, OF_SOFTIRQS, OF_STREAM, GROUP_OF_CPUS, GROUP_OF_STREAMS };
@@ -140,6 +143,10 @@ static uint64_t describe(struct tracks *tracks, struct track track, uint64_t par
 	uint64_t uuid = put_named(tracks->out, key_of(track), parent, buffer_string(&tracks->name),
 				  timestamp);
 	tracks->name.length = 0;
+	if (tracks->uuids.count == MOST_REMEMBERED) {
+		id_map_deinit(&tracks->indexes);
+		tracks->uuids.count = 0;
+	}
 	vector_push(&tracks->uuids, uuid);
 	id_map_set(&tracks->indexes, id_map_entry(&tracks->indexes, key_of(track)),
 		   (uint32_t)tracks->uuids.count);
