@@ -16,7 +16,8 @@ static int compare_paths(const void *left, const void *right)
 }
 
 /* Those of the same tracker, in the order of a listing. */
-static void find_neighbours(struct span_tables *ret, struct engine *engine, struct span_table *table)
+static void find_neighbours(struct span_tables *ret, struct engine *engine,
+			    struct span_table *table)
 {
 	SCOPED_LOCK(&engine->mutex);
 	table->was_opened = true;
@@ -67,7 +68,8 @@ static void store_row(struct span_sink *sink, const struct span_row *row)
 		       row->run->table->columns.list.count);
 }
 
-static uint64_t rows_hash(const struct engine *engine, const struct span_table *table, size_t chapter)
+static uint64_t rows_hash(const struct engine *engine, const struct span_table *table,
+			  size_t chapter)
 {
 	return hash_string(table_hash_before(table, engine->schedule, chapter + 1), "rows");
 }
@@ -83,8 +85,8 @@ static struct error *store_batch(const struct span_tables *batch, struct engine 
 	for (size_t i = 0; i < plan.table_count; i++) {
 		const struct buffer *rows = &writers[i].out;
 		if (!err)
-			checkpoint_put(engine_context(engine), rows_hash(engine, plan.tables[i], chapter),
-				       rows);
+			checkpoint_put(engine_context(engine),
+				       rows_hash(engine, plan.tables[i], chapter), rows);
 		if (plan.tables[i] == table)
 			buffer_append(ret, rows->data, rows->length);
 		row_writer_deinit(&writers[i]);

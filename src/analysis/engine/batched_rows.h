@@ -1,7 +1,7 @@
 /*
  * Who lists the sizes of many small tables would have each chapter decoded for every one of them.
- * So from the third that is opened, a chapter is run for a batch of neighbouring tables at once, and
- * memory keeps their rows.
+ * So from the third that is opened, a chapter is run for a batch of neighbouring tables at once,
+ * and memory keeps their rows.
  */
 #ifndef CTFFS_ENGINE_BATCHED_ROWS_H
 #define CTFFS_ENGINE_BATCHED_ROWS_H

@@ -75,7 +75,8 @@ struct error *crossing_find(const struct plan *plan, const struct row_scope *sco
 	vector_for_each(bytes, &ret->bytes) {
 		struct row_reader reader = { varint_reader(bytes->data, bytes->length) };
 		for (struct span_row row; row_reader_next(&reader, &row);)
-			vector_push(&ret->rows, (struct crossing_row){ reader.last, row.stored_values });
+			vector_push(&ret->rows,
+				    (struct crossing_row){ reader.last, row.stored_values });
 	}
 	vector_sort(&ret->rows, compare_rows);
 	return err;

@@ -339,7 +339,8 @@ static void step_together(struct pass *pass)
 	const struct attribution *memory = pass->memory;
 	struct span_sink *sink = pass->sink;
 	for (size_t i = 0; i < memory->order.count && !sink->is_stopped; i++) {
-		chapter_events_prefetch(&memory->events, memory->order.items, 1, i, memory->order.count);
+		chapter_events_prefetch(&memory->events, memory->order.items, 1, i,
+					memory->order.count);
 		for_each_taker(pass, i, step_event);
 		if (sink->event)
 			sink->event(sink, memory, i);

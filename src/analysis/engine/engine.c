@@ -6,7 +6,7 @@
 #include "indexer/checkpoints.h"
 #include "threads/schedule_load.h"
 
-/* Each has some 10 MiB. More workers than this allocate their own anew for each chapter. */
+/* Each has some 2 MiB. More workers than this allocate their own anew for each chapter. */
 #define MOST_IDLE 4
 
 struct loaded_prescan {
@@ -237,6 +237,7 @@ struct attribution *engine_take_memory(struct engine *engine)
 
 void engine_give_back(struct engine *engine, struct attribution *memory)
 {
+	chapter_events_clear(&memory->events);
 	SCOPED_LOCK(&engine->mutex);
 	if (engine->idle.count < MOST_IDLE)
 		vector_push(&engine->idle, memory);

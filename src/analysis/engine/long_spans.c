@@ -170,3 +170,11 @@ struct error *long_spans_give(const struct plan *plan, size_t first, struct span
 	}
 	return err;
 }
+
+struct error *plan_index(const struct plan *plan)
+{
+	size_t end = engine_chapter_count(plan->engine);
+	struct span_sink nobody = { &SCOPE_ALL, .is_light = true, .is_stopped = true };
+	TRY(long_spans_give(plan, end, &nobody));
+	return end ? plan_run(plan, end, &nobody) : NULL;
+}

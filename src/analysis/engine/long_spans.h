@@ -14,4 +14,7 @@
  */
 struct error *long_spans_give(const struct plan *plan, size_t first, struct span_sink *sink);
 
+/* Has the index keep all that any window of the plan's tables needs. It can be interrupted. */
+struct error *plan_index(const struct plan *plan);
+
 #endif

@@ -10,7 +10,8 @@ void attribution_init(struct attribution *attribution, const struct schedule *sc
 	*attribution =
 		(struct attribution){ schedule, .cpus = xcalloc(schedule->cpus.count,
 								sizeof(*attribution->cpus)) };
-	chapter_events_init(&attribution->events, schedule->meanings);
+	chapter_events_init(&attribution->events, schedule->meanings,
+			    schedule_index(schedule)->context);
 }
 
 void attribution_deinit(struct attribution *attribution)
@@ -18,6 +19,7 @@ void attribution_deinit(struct attribution *attribution)
 	chapter_events_deinit(&attribution->events);
 	free(attribution->turns.items);
 	id_map_deinit(&attribution->threads);
+	free(attribution->by_tid.items);
 	free(attribution->cpus);
 	free(attribution->order.items);
 	free(attribution->classes.items);
@@ -42,17 +44,44 @@ struct pass {
 
 static ALWAYS_INLINE uint32_t find_cpu(struct pass *pass, uint32_t trace, uint32_t number)
 {
-	struct found_cpu *found = &pass->found_cpus[(number + 8 * trace) % ARRAY_SIZE(pass->found_cpus)];
+	struct found_cpu *found =
+		&pass->found_cpus[(number + 8 * trace) % ARRAY_SIZE(pass->found_cpus)];
 	if (unlikely(found->trace != trace + 1 || found->number != number))
 		*found = (struct found_cpu){ trace + 1, number,
-					     schedule_find_cpu(pass->schedule, trace, cpu_number(number)) };
+					     schedule_find_cpu(pass->schedule, trace,
+							       cpu_number(number)) };
 	return found->cpu;
+}
+
+struct bound_tid {
+	uint32_t tid_and_trace; /* see short_id() */
+	uint32_t thread;
+};
+
+/* 0 unless it is a small tid of the host's, in one of the first traces. */
+static ALWAYS_INLINE uint32_t short_id(uint32_t trace, int64_t tid)
+{
+	return (uint64_t)tid >> 24 || trace >= UINT8_MAX ? 0 : (trace + 1) << 24 | (uint32_t)tid;
+}
+
+static ALWAYS_INLINE struct bound_tid *place_of(const struct attribution *attribution, uint32_t id)
+{
+	return &attribution->by_tid.items[id & (attribution->by_tid.count - 1)];
 }
 
 static void bind(struct pass *pass, uint32_t thread, const struct thread_identity *identity,
 		 bool replaces)
 {
 	const struct thread *own = thread_at(pass->table, thread);
+	uint32_t id = own->flags & (THREAD_IS_UNKNOWN | THREAD_IS_VIRTUAL)
+			      ? 0
+			      : short_id(own->trace, identity->tid);
+	struct bound_tid *place = place_of(pass->attribution, id);
+	if (id && (!place->thread || place->tid_and_trace == id)) {
+		if (replaces || !place->thread)
+			*place = (struct bound_tid){ id, thread };
+		return;
+	}
 	struct id_map *threads = &pass->attribution->threads;
 	struct id_entry *entry = id_map_entry(
 		threads, thread_id(own->trace, own->flags, own->pid_namespace, identity->tid));
@@ -67,7 +96,13 @@ static void start(struct pass *pass, const struct roster *roster)
 	struct id_map *threads = &attribution->threads;
 	if (threads->count)
 		memset(threads->entries, 0, threads->capacity * sizeof(*threads->entries));
-	threads->count = 0;
+	threads->count = attribution->by_tid.count = 0;
+	size_t count =
+		roster[1].inherited - roster->inherited + roster[1].threads - roster->threads;
+	size_t places = (size_t)4 << (63 - __builtin_clzll(count | 256));
+	vector_reserve(&attribution->by_tid, places);
+	memset(attribution->by_tid.items, 0, places * sizeof(struct bound_tid));
+	attribution->by_tid.count = places;
 	for (size_t i = roster->inherited; i < roster[1].inherited; i++) {
 		uint32_t thread = schedule->inherited.items[i];
 		bind(pass, thread, thread_identity(pass->table, thread, pass->first_key), false);
@@ -114,10 +149,15 @@ static ALWAYS_INLINE void make_implied(struct pass *pass, uint32_t cpu, int64_t 
 
 /* Threads */
 
-static uint32_t find(const struct pass *pass, const struct class_meaning *meaning, int64_t tid)
+static ALWAYS_INLINE uint32_t find(const struct pass *pass, const struct class_meaning *meaning,
+				   int64_t tid)
 {
 	if (tid_is_idle(&pass->schedule->meanings->traces[meaning->trace].origin, tid))
 		return thread_of_trace(meaning->trace);
+	uint32_t id = short_id(meaning->trace, tid);
+	const struct bound_tid *place = place_of(pass->attribution, id);
+	if (likely(id && place->tid_and_trace == id))
+		return place->thread;
 	return id_map_get(&pass->attribution->threads, thread_id(meaning->trace, 0, 0, tid));
 }
 
@@ -258,7 +298,8 @@ static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
 	    (event->thread != event->other || thread_is_known(pass->table, event->thread)))
 		event->flags |= EVENT_THREAD_IS_REAL;
 	vector_push(&attribution->order, index);
-	vector_push(&attribution->classes, event->flags & EVENT_IS_VOID ? CLASS_OF_VOIDS : event->class);
+	vector_push(&attribution->classes,
+		    event->flags & EVENT_IS_VOID ? CLASS_OF_VOIDS : event->class);
 	if (note && note->kind != NOTE_VOID)
 		add_death(pass, event->key, event->thread, note->kind);
 }

@@ -28,7 +28,9 @@ struct attribution {
 	VECTOR(uint32_t) classes; /* like @order; CLASS_OF_DEATHS or CLASS_OF_VOIDS for those */
 	VECTOR(struct turn) turns; /* by position */
 
-	struct id_map threads; /* by thread_id() */
+	/* By the low bits of a tid, since those that a chapter has are mostly neighbours. */
+	VECTOR(struct bound_tid) by_tid;
+	struct id_map threads; /* by thread_id(): those that have no place there */
 	struct cpu_state *cpus; /* like schedule->cpus */
 	VECTOR(int64_t) turn_starts; /* like events.list, if the trace has gaps */
 };

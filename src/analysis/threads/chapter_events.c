@@ -10,25 +10,35 @@ struct stream_run {
 	uint32_t next, end;
 };
 
-void chapter_events_init(struct chapter_events *events, const struct meanings *meanings)
+void chapter_events_init(struct chapter_events *events, const struct meanings *meanings,
+			 struct index_context *context)
 {
 	*events = (struct chapter_events){
 		.meanings = meanings,
+		.context = context,
 		.layouts = xcalloc(meanings->class_count, sizeof(struct plain_layout *)),
 	};
 }
 
+void chapter_events_clear(struct chapter_events *events)
+{
+	vector_for_each(block, &events->blocks)
+		index_context_give_spare(events->context, block);
+	index_context_give_spare(events->context, &events->memory);
+	events->list.items = NULL;
+	events->list.count = events->list.capacity = 0;
+	events->order.count = events->runs.count = events->blocks.count = 0;
+	events->room = events->room_end = NULL;
+}
+
 void chapter_events_deinit(struct chapter_events *events)
 {
+	chapter_events_clear(events);
 	for (size_t i = 0; i < events->meanings->class_count; i++)
 		free(events->layouts[i]);
-	vector_for_each(block, &events->blocks)
-		buffer_deinit(block);
 	free(events->layouts);
 	free(events->blocks.items);
-	free(events->list.items);
 	free(events->order.items);
-	free(events->keys);
 	free(events->runs.items);
 	heap_deinit(&events->heap);
 }
@@ -36,27 +46,31 @@ void chapter_events_deinit(struct chapter_events *events)
 /* Not by realloc(): each event must stay within one cache line, and on a huge page. */
 void chapter_events_reserve(struct chapter_events *events, size_t more)
 {
-	size_t count = events->list.count, size = sizeof(struct chapter_event);
-	if (events->list.capacity - count >= more)
+	size_t count = events->list.count, size = sizeof(struct chapter_event) + sizeof(int64_t);
+	if (likely(events->list.capacity - count >= more))
 		return;
-	struct buffer memory = { 0 };
-	buffer_renew(&memory, (count + MAX(more, count / 2)) * size);
-	buffer_append(&memory, events->list.items, count * size);
-	free(events->list.items);
-	events->list.items = (void *)memory.data;
+	struct buffer memory =
+		index_context_take_spare(events->context, (count + MAX(more, count / 2)) * size);
+	struct chapter_event *list = (void *)memory.data;
 	events->list.capacity = memory.capacity / size;
-	events->keys = xreallocarray(events->keys, events->list.capacity, sizeof(int64_t));
+	int64_t *keys = (void *)(list + events->list.capacity);
+	if (count) {
+		memcpy(list, events->list.items, count * sizeof(*list));
+		memcpy(keys, events->keys, count * sizeof(*keys));
+	}
+	index_context_give_spare(events->context, &events->memory);
+	events->memory = memory;
+	events->list.items = list;
+	events->keys = keys;
 }
 
 static NOINLINE void take_block(struct chapter_events *events, size_t size)
 {
-	if (events->next_block == events->blocks.count)
-		vector_push(&events->blocks, (struct buffer){ 0 });
-	struct buffer *block = &events->blocks.items[events->next_block++];
 	/* A small trace should not pay for a huge page. */
-	buffer_renew(block, MAX(size, events->next_block > 1 ? BLOCK_BYTES : BLOCK_BYTES / 16));
-	events->room = block->data;
-	events->room_end = block->data + block->capacity;
+	size = MAX(size, events->blocks.count ? BLOCK_BYTES : BLOCK_BYTES / 16);
+	vector_push(&events->blocks, index_context_take_spare(events->context, size));
+	events->room = vector_last(&events->blocks)->data;
+	events->room_end = events->room + vector_last(&events->blocks)->capacity;
 }
 
 /* It stays put until the next chapter, and may be read for BUFFER_SLACK past its end. */
@@ -274,7 +288,8 @@ static struct error *keep_stream(struct chapter_events *events, struct stream_cu
 			     at->at.bit - packet->first_bit > UINT32_MAX))
 			packet = keep_packet(events, stream, cursor);
 		chapter_events_reserve(events, 1);
-		keep_event(events, stream_cursor_event(cursor), packet, at->key, at->clock, at->at.bit);
+		keep_event(events, stream_cursor_event(cursor), packet, at->key, at->clock,
+			   at->at.bit);
 		if (at->key > cuts->begin.key && stream_cursor_has_batches(cursor))
 			keep_batch(events, cursor, packet, cuts->end.key);
 	}
@@ -303,10 +318,9 @@ static void merge(struct chapter_events *events)
 struct error *chapter_events_load(struct chapter_events *events, const struct chapters *chapters,
 				  size_t index, int64_t until, const bool *wanted)
 {
-	events->list.count = events->order.count = events->runs.count = events->next_block = 0;
-	events->room = events->room_end;
+	chapter_events_clear(events);
 	TRY(interrupt_check());
-	chapter_events_reserve(events, MIN(chapters->list.items[index].event_count, MIB) * 5 / 4);
+	chapter_events_reserve(events, MIN(chapters->list.items[index].event_count, MIB) * 9 / 8);
 	AUTO(stream_ranges) ranges = { 0 };
 	TRY(chapters_find_ranges(chapters, index, NULL, 0, &ranges));
 	AUTO(stream_cursor) cursor;

@@ -68,19 +68,23 @@ struct chapter_events {
 	VECTOR(struct chapter_event) list; /* by stream */
 	VECTOR(uint32_t) order; /* indexes, in merged order */
 
-	/* The rest is kept from chapter to chapter, since fresh pages cost as much as decoding. */
 	const struct meanings *meanings;
+	struct index_context *context;
+	struct buffer memory; /* of @list */
 	struct plain_layout **layouts; /* by catalog class */
 	VECTOR(struct buffer) blocks; /* of bodies and packets */
-	size_t next_block;
 	char *room, *room_end;
 	int64_t *keys; /* like @list, so that merging fetches little */
 	struct heap heap;
 	VECTOR(struct stream_run) runs;
 };
 
-void chapter_events_init(struct chapter_events *events, const struct meanings *meanings);
+void chapter_events_init(struct chapter_events *events, const struct meanings *meanings,
+			 struct index_context *context);
 void chapter_events_deinit(struct chapter_events *events);
+
+/* Empties it, and leaves most of its memory to other passes. */
+void chapter_events_clear(struct chapter_events *events);
 
 /* Replaces them with those of chapter @index up to key @until that are @wanted, by class. */
 struct error *chapter_events_load(struct chapter_events *events, const struct chapters *chapters,

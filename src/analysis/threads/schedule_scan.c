@@ -380,7 +380,8 @@ static struct error *work(void *arg, size_t index)
 	struct walk *walk = arg;
 	const struct chapters *chapters = walk->scan->schedule->chapters;
 	AUTO(chapter_events) events;
-	chapter_events_init(&events, walk->scan->meanings);
+	chapter_events_init(&events, walk->scan->meanings,
+			    schedule_index(walk->scan->schedule)->context);
 	for (size_t chapter; (chapter = walk->next_chapter++) < chapters->list.count;) {
 		TRY(chapter_events_load(&events, chapters, chapter, INT64_MAX, walk->wanted));
 		TRY(await_turn(walk, chapter));

@@ -33,7 +33,45 @@ void index_context_deinit(struct index_context *context)
 	buffer_cache_deinit(&context->checkpoints);
 	buffer_cache_deinit(&context->saved_events);
 	buffer_cache_deinit(&context->seek_notes);
+	vector_for_each(spare, &context->spares)
+		buffer_deinit(spare);
+	free(context->spares.items);
 	pthread_mutex_destroy(&context->mutex);
+}
+
+static struct buffer remove_spare(struct index_context *context, size_t at)
+{
+	struct buffer *spares = context->spares.items, spare = spares[at];
+	memmove(spares + at, spares + at + 1, (--context->spares.count - at) * sizeof(spare));
+	context->spare_bytes -= spare.capacity;
+	return spare;
+}
+
+struct buffer index_context_take_spare(struct index_context *context, size_t size)
+{
+	struct buffer taken = { 0 };
+	pthread_mutex_lock(&context->mutex);
+	for (size_t at = context->spares.count; !taken.data && at--;) {
+		size_t capacity = context->spares.items[at].capacity;
+		if (capacity > size && capacity / 4 <= size)
+			taken = remove_spare(context, at);
+	}
+	pthread_mutex_unlock(&context->mutex);
+	buffer_renew(&taken, size);
+	return taken;
+}
+
+void index_context_give_spare(struct index_context *context, struct buffer *buffer)
+{
+	SCOPED_LOCK(&context->mutex);
+	if (buffer->data)
+		vector_push(&context->spares, *buffer);
+	context->spare_bytes += buffer->capacity;
+	*buffer = (struct buffer){ 0 };
+	while (context->spare_bytes > context->cache_bytes / 4 * 3) {
+		struct buffer oldest = remove_spare(context, 0);
+		buffer_deinit(&oldest);
+	}
 }
 
 struct store *index_context_writable_store(struct index_context *context)

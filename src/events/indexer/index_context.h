@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/pool.h"
+#include "base/vector.h"
 #include "format/stamp_style.h"
 #include "index/store.h"
 #include "indexer/buffer_cache.h"
@@ -42,6 +43,8 @@ struct index_context {
 	struct buffer_cache checkpoints; /* see checkpoints.h */
 	struct buffer_cache saved_events; /* of one table in one chapter */
 	struct buffer_cache seek_notes; /* see view_take_note() */
+	VECTOR(struct buffer) spares; /* the latest last */
+	size_t spare_bytes;
 
 	/* Work done, for progress reports and for tests. */
 	_Atomic uint64_t units_decoded, blocks_decoded, parts_measured, parts_rendered,
@@ -52,6 +55,13 @@ struct index_context {
 void index_context_init(struct index_context *context, unsigned int threads, size_t cache_bytes);
 /* The counts of work stay readable. */
 void index_context_deinit(struct index_context *context);
+
+/*
+ * Fresh pages cost as much as decoding into them, so large buffers go from one pass to the next.
+ * The first gives an empty one with room for @size; the second leaves @buffer zeroed.
+ */
+struct buffer index_context_take_spare(struct index_context *context, size_t size);
+void index_context_give_spare(struct index_context *context, struct buffer *buffer);
 
 /*
  * For what holds only on this machine: the store, or if that cannot be written, the index in the

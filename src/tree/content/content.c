@@ -4,8 +4,6 @@
 
 #include "snapshot/snapshot.h"
 
-#define FINGERPRINT_BYTES (16 * KIB)
-
 struct content *content_create(struct snapshot *snapshot, const struct content_ops *ops, void *file)
 {
 	struct content *content = xmalloc(sizeof(*content));

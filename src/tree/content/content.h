@@ -11,6 +11,9 @@
 struct content;
 struct snapshot;
 
+/* Of each end of a file; see content_fingerprint(). */
+#define FINGERPRINT_BYTES (16 * KIB)
+
 /*
  * A version of a file is a series of pieces. Where two versions begin with pieces of equal hashes
  * and have equal fingerprints, they have the same bytes.

@@ -25,6 +25,16 @@ static struct error *version_fingerprint(void *file, uint64_t size, uint64_t *re
 	return NULL;
 }
 
+/* Its pieces vouch for the rest, and its head would take a chapter to render. */
+static struct error *tail_fingerprint(void *file, uint64_t size, uint64_t *ret)
+{
+	char tail[FINGERPRINT_BYTES];
+	size_t length = MIN(size, sizeof(tail));
+	TRY(part_file_read(file, size - length, length, tail));
+	*ret = hash_bytes(0, tail, length);
+	return NULL;
+}
+
 static void list_parts(const struct content *content, struct content_pieces *out)
 {
 	const struct parts *parts = part_file_parts(content->file);
@@ -45,6 +55,7 @@ struct error *content_of_parts(const struct node *node, struct parts *parts, str
 	static const struct content_ops growing = { .size = parts_size,
 						    .read = parts_read,
 						    .destroy = parts_close,
+						    .fingerprint = tail_fingerprint,
 						    .list_pieces = list_parts };
 	static const struct content_ops replaced = { .size = parts_size,
 						     .read = parts_read,

@@ -9,6 +9,7 @@
 
 #include "base/interrupt.h"
 #include "engine/history.h"
+#include "engine/long_spans.h"
 #include "index/cache.h"
 #include "operand/operand.h"
 #include "paths/volume_private.h"
@@ -323,10 +324,31 @@ struct ownership volume_ownership(struct volume *volume)
 	return *ownership;
 }
 
+static struct error *index_analyses(struct snapshot *snapshot)
+{
+	AUTO(span_tables) tables = { 0 };
+	AUTO(span_tables) left_out = { 0 };
+	TRY(snapshot_listed_spans(snapshot, &tables));
+	if (!tables.list.count)
+		return NULL;
+	struct engine *engine;
+	TRY(snapshot_load_engine(snapshot, &engine));
+	TRY(span_tables_keep_usable(&tables, engine, &left_out));
+	AUTO(plan) plan;
+	TRY(plan_init(&plan, engine, tables.list.items, tables.list.count));
+	return plan_index(&plan);
+}
+
 struct error *volume_index(struct volume *volume)
 {
 	AUTO_SNAPSHOT snapshot = latest_snapshot_get(&volume->latest);
 	TRY(trace_index_measure_all(snapshot->trace_index));
+	struct error *err = index_analyses(snapshot);
+	if (err && err->code != EFBIG)
+		return err;
+	if (err)
+		complain(volume, err->message);
+	error_destroy(err);
 	trace_index_flush(snapshot->trace_index);
 	struct store *store = volume->context.store;
 	bool complete = store_is_writable(store) ||
