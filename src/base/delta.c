@@ -32,18 +32,28 @@ void delta_get(struct varint_reader *in, void *value, size_t size)
 	}
 }
 
-static const char zeros[DELTA_MOST_SIZE];
+/* Each word is expected to go on as it went from @before to @last, as ids that count up do. */
+static void predict(uint32_t *ret, const char *before, const char *last, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(uint32_t); i++)
+		ret[i] = 2 * word_at(last, i) - word_at(before, i);
+}
 
 void delta_put_items(struct buffer *out, const void *items, size_t count, size_t size)
 {
 	varint_put(out, count);
-	for (const char *item = items, *before = zeros; count--; before = item, item += size)
-		delta_put(out, before, item, size);
+	uint32_t expected[DELTA_MOST_SIZE / sizeof(uint32_t)] = { 0 };
+	for (const char *item = items, *before = item; count--; before = item, item += size) {
+		delta_put(out, expected, item, size);
+		predict(expected, before, item, size);
+	}
 }
 
 void delta_get_items(struct varint_reader *in, void *items, size_t count, size_t size)
 {
-	const char *before = zeros;
-	for (char *item = items; count--; before = item, item += size)
-		delta_get(in, memcpy(item, before, size), size);
+	uint32_t expected[DELTA_MOST_SIZE / sizeof(uint32_t)] = { 0 };
+	for (char *item = items, *before = item; count--; before = item, item += size) {
+		delta_get(in, expected, size);
+		predict(expected, before, memcpy(item, expected, size), size);
+	}
 }

@@ -12,14 +12,18 @@ static int64_t key_difference(const struct row_head *head)
 	return (int64_t)((uint64_t)head->end.key - (uint64_t)head->span.begin.key);
 }
 
+struct event_place span_row_end(const struct span_row *row)
+{
+	struct event_place end = { row->end_key };
+	if (row->run && row->end)
+		event_place_set(&end, &row->run->chapter->events, row->end);
+	return row->run ? end : row->stored_end;
+}
+
 void row_writer_put(struct row_writer *writer, const struct span_row *row, size_t column_count)
 {
-	struct row_head head = { *row->span,	       { row->end_key },       0,
+	struct row_head head = { *row->span,	       span_row_end(row),      0,
 				 (uint32_t)row->table, (uint16_t)row->outcome, row->is_doubtful };
-	if (!row->run)
-		head.end = row->stored_end;
-	else if (row->end)
-		event_place_set(&head.end, &row->run->chapter->events, row->end);
 	head.span.begin.hint = head.end.hint = 0;
 	head.duration_offset = (int64_t)((uint64_t)row->duration - (uint64_t)key_difference(&head));
 	delta_put(&writer->out, &writer->last, &head, sizeof(head));

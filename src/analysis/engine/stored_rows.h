@@ -36,6 +36,9 @@ struct span_row stored_row(const struct row_head *head, struct varint_reader val
 /* False after the last. @ret points into the reader and its bytes. */
 bool row_reader_next(struct row_reader *reader, struct span_row *ret);
 
+/* Only its key is set if no event ends it. */
+struct event_place span_row_end(const struct span_row *row);
+
 /* That of its ending event, or else of its first. */
 static inline uint32_t span_row_stream(const struct span_row *row)
 {

@@ -19,9 +19,7 @@ void arrow_put(struct sequence *sequence, struct tracks *tracks, const struct sp
 	       struct track_event mark)
 {
 	struct span tail = { row->span->begin, .thread = row->span->waker, row->span->cpu };
-	struct span head = { row->run ? event_place_of(&row->run->chapter->events, row->end)
-				      : row->stored_end,
-			     .thread = row->span->thread, CPU_NONE };
+	struct span head = { span_row_end(row), .thread = row->span->thread, CPU_NONE };
 	/* An event ends at most one row. */
 	const uint64_t place[] = { row->table, head.begin.stream, head.begin.packet,
 				   head.begin.bit };
