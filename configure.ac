@@ -18,7 +18,7 @@ AC_CHECK_PROGS([BISON], [bison])
 AS_IF([test -z "$FLEX" || test -z "$BISON"], [AC_MSG_ERROR([flex and bison are required])])
 
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.10])
-PKG_CHECK_MODULES([DEPS], [jansson >= 2.10 sqlite3 >= 3.24 libxxhash >= 0.8])
+PKG_CHECK_MODULES([DEPS], [jansson >= 2.10 sqlite3 >= 3.24 libxxhash >= 0.8 libseccomp >= 2.5])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

@@ -311,7 +311,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker states_tracker = {
 	"states",
-	1,
+	2,
 	columns,
 	NOT_SHOWN,
 	.begins = STATE_BEGINNINGS,

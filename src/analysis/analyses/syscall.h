@@ -14,14 +14,18 @@
 
 /* Which call an entry or an exit is of. */
 struct syscall {
-	uint32_t class;
+	uint32_t class : 31;
+	uint32_t may_be_compat : 1; /* so its number may mean either of two calls */
 	int32_t number; /* negative if it has none */
 };
+
+/* For the event at hand, which has a number. */
+bool syscall_may_be_compat(const struct run *run);
 
 static ALWAYS_INLINE struct syscall syscall_at_hand(const struct run *run)
 {
 	int64_t number = run_integer(run, ARG_NUMBER);
-	return (struct syscall){ run->event->class,
+	return (struct syscall){ run->event->class, number != ID_NONE && syscall_may_be_compat(run),
 				 number == (int32_t)number ? (int32_t)number : -1 };
 }
 

@@ -80,12 +80,13 @@ static void fill_row(const struct span_row *row, struct datum *own)
 	own[1] = middle ? datum_bytes(DATUM_JSON, run->scratch.data, middle) : DATUM_NONE;
 	own[2] = end > middle ? datum_bytes(DATUM_JSON, run->scratch.data + middle, end - middle)
 			      : DATUM_NONE;
-	own[3] = result < 0 ? datum_text(text_of(error_name(result))) : DATUM_NONE;
+	const struct origin *origin = &run->meanings->traces[run->trace].origin;
+	own[3] = result < 0 ? datum_text(text_of(error_name(origin, result))) : DATUM_NONE;
 }
 
 const struct tracker syscalls_tracker = {
 	"syscalls",
-	1,
+	2,
 	columns,
 	SHOWN_ON_THREADS,
 	.begins = BIT(EVENT_SYSCALL_ENTRY),

@@ -195,7 +195,9 @@ struct error *engine_prepare(struct engine *engine, struct span_table *table)
 		return NULL;
 	const struct tracker *tracker = table->tracker;
 	const void *facts[MOST_PRESCANS] = { 0 };
-	uint64_t hashes[MOST_PRESCANS + 2] = { tracker->version, table->settings_hash };
+	uint64_t hashes[MOST_PRESCANS + 2] = { hash_u64(engine->meanings->syscall_names_hash,
+							tracker->version),
+					       table->settings_hash };
 	for (size_t i = 0; i < MOST_PRESCANS && tracker->prescans[i]; i++)
 		TRY(engine_prescan(engine, tracker->prescans[i], &facts[i], &hashes[i + 2]));
 	SCOPED_LOCK(&engine->mutex);

@@ -83,6 +83,10 @@ static void bind_classes(struct meanings *meanings, uint32_t index, const struct
 		meaning->tells_emitter =
 			emitter->tid || emitter->pid || emitter->vtid || emitter->vpid;
 		trace->actions |= meaning->actions;
+		meaning->calls = numbered_calls_of(&trace->origin, class, meaning->bound);
+		if (meaning->calls.names)
+			meanings->syscall_names_hash =
+				hash_u64(meanings->syscall_names_hash, meaning->calls.names->hash);
 	}
 	trace->has_threads |= trace->origin.tracer != TRACER_OTHER || trace->actions & SWITCHES;
 }

@@ -33,6 +33,7 @@ struct class_meaning {
 	bool may_repeat; /* another channel of its trace has a class of its name */
 	bool tells_emitter; /* it has a thread's or a process's id */
 	struct emitter emitter;
+	struct numbered_calls calls;
 };
 
 struct meanings {
@@ -42,6 +43,7 @@ struct meanings {
 	struct class_meaning *classes; /* by catalog class */
 	size_t class_count;
 	uint32_t session_count;
+	uint64_t syscall_names_hash; /* 0 if no class has any */
 	struct arena arena;
 
 	struct rule_binder binder; /* it has any mistake in the rules */

@@ -1,5 +1,6 @@
 #include "meanings/tracers.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #define ZEPHYR "thread_switched_in"
@@ -173,6 +174,8 @@ struct origin origin_of(const struct catalog *catalog, const struct trace_class 
 		.process_name = trace_class_environment_text(trace, "procname"),
 	};
 	origin.is_linux = origin.tracer == TRACER_LTTNG_KERNEL || origin.tracer == TRACER_PERF;
+	if (origin.is_linux)
+		origin.architecture = architecture_of(catalog, trace, origin.kernel_release);
 	origin.dead_state = find_dead_state(&origin, trace);
 	return origin;
 }
@@ -204,6 +207,22 @@ struct emitter emitter_of(const struct origin *origin, const struct event_class 
 	return emitter;
 }
 
+struct numbered_calls numbered_calls_of(const struct origin *origin,
+					const struct catalog_class *class,
+					const struct bound_meaning *meaning)
+{
+	if (!origin->architecture || !meaning->fields[ARG_NUMBER] ||
+	    (meaning->action != EVENT_SYSCALL_ENTRY && meaning->action != EVENT_SYSCALL_EXIT))
+		return (struct numbered_calls){ 0 };
+	const char *name = event_class_name(class->event);
+	/* LTTng's *_unknown have a twin for compat calls. Linux's own tracepoints do not. */
+	return (struct numbered_calls){
+		architecture_syscalls(origin->architecture, skip_prefix(name, "compat_")),
+		origin->architecture->compat && !strstr(name, "_unknown"),
+		find_field(class->event, "args", KIND_ARRAY),
+	};
+}
+
 bool state_is_dead(const struct origin *origin, int64_t state, bool is_exiting)
 {
 	if (!origin->is_linux || state <= 0)
@@ -219,13 +238,16 @@ bool is_tracer_thread(struct text name)
 	       memcmp(name.bytes + name.length - length, "-ust", length) == 0;
 }
 
-const char *error_name(int64_t result)
+const char *error_name(const struct origin *origin, int64_t result)
 {
 	/* No program sees these, so the C library has no names for them. */
 	static const char *const internal[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
 						"ENOIOCTLCMD", "ERESTART_RESTARTBLOCK" };
 	const int first_internal = 512, last_error = 4095;
-	if (result >= 0 || result < -last_error)
+	/* The names are the C library's, so this machine too must have the usual numbers. */
+	const int usual_timeout = 110;
+	if (result >= 0 || result < -last_error || ETIMEDOUT != usual_timeout ||
+	    (origin->architecture && origin->architecture->has_own_errors))
 		return NULL;
 	size_t index = (size_t)(-result - first_internal);
 	return index < ARRAY_SIZE(internal) ? internal[index] : strerrorname_np((int)-result);

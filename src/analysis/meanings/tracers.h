@@ -2,6 +2,7 @@
 #ifndef CTFFS_MEANINGS_TRACERS_H
 #define CTFFS_MEANINGS_TRACERS_H
 
+#include "meanings/architectures.h"
 #include "meanings/vocabulary.h"
 
 /* For a tid, a pid, a CPU or any other number that is not known. */
@@ -98,6 +99,7 @@ struct origin {
 	bool is_lttng;
 	bool is_linux; /* a kernel's trace; each CPU's idle thread is 0 */
 	const char *hostname, *boot_id, *kernel_release;
+	const struct architecture *architecture; /* of a kernel; NULL if it is not known */
 	/* For a trace of one process. */
 	int64_t pid;
 	const char *process_name;
@@ -120,6 +122,18 @@ static inline bool tid_is_idle(const struct origin *origin, int64_t tid)
 struct origin origin_of(const struct catalog *catalog, const struct trace_class *trace);
 struct emitter emitter_of(const struct origin *origin, const struct event_class *event);
 
+/* For a class of system calls that have only a number. */
+struct numbered_calls {
+	const struct syscall_names *names; /* NULL for any other class, or if they are not known */
+	/* It also has the calls of 32-bit programs, whose numbers mean other calls. */
+	bool has_compat;
+	const struct field_class *registers; /* an entry's array of arguments, or NULL */
+};
+
+struct numbered_calls numbered_calls_of(const struct origin *origin,
+					const struct catalog_class *class,
+					const struct bound_meaning *meaning);
+
 /* Whether a thread that leaves a CPU in @state has died. It @is_exiting after an EVENT_EXIT. */
 bool state_is_dead(const struct origin *origin, int64_t state, bool is_exiting);
 
@@ -133,7 +147,7 @@ static inline bool state_is_runnable(int64_t state)
 bool is_tracer_thread(struct text name);
 
 /* Of the error that a system call's @result is, such as "ENOENT"; or NULL. */
-const char *error_name(int64_t result);
+const char *error_name(const struct origin *origin, int64_t result);
 
 /* Whether the interrupt vector of this name is one that CPUs send each other. */
 bool vector_is_from_cpu(struct text name);
