@@ -187,6 +187,34 @@ def test_a_column_may_tell_the_thread_and_the_cpu(ctffs, tmp_path):
     assert board.table("spans/interrupts", "cpu duration_ns") == [(0, 20), (1, 40)]
 
 
+def test_cores_that_have_a_stream_each(board):
+    for time, task in (0, 0), (10, 1), (30, 2), (50, 3):
+        board.add(time, "run", task=task)
+    for core in 0, 1:
+        board.trace.stream(f"core{core}").packet(board.events[core::2])
+    board.trace.write(board.path)
+    board.rule(switch=SWITCH)
+    assert board.table("spans/running", "doubtful") == [(True,)] * 3
+    board.rule(switch=SWITCH, cpu="stream")
+    want = [(0, 0, 30, False), (1, 1, 40, False)]
+    assert board.table("spans/running", "cpu tid duration_ns doubtful") == want
+
+
+def test_a_lost_switch_leaves_the_turns_around_it_in_doubt(board):
+    for n in range(12):
+        board.add(10 * n, "run", task=n % 3)
+    board.write(per_packet=3).rule(switch=SWITCH)
+    del board.stream.packets[1]
+    board.trace.write(board.path)
+    doubt = dict(board.table("spans/running", "time_ns doubtful"))
+    assert [doubt[time] for time in (0, 20, 70, 100)] == [False, True, False, False]
+
+
+def test_a_refusal_points_to_the_rules(firmware):
+    done = firmware.ctffs.run("cat", firmware.path, "spans/running.csv", status=1)
+    assert b"see ctffs-rules(5)" in done.stderr
+
+
 def test_spans_of_one_class(board):
     for time, text in enumerate(["fft_start", "io_start", "fft_end", "other", "io_end", "fft_end"]):
         board.add(10 * time, "mark", text=text)
@@ -343,7 +371,9 @@ def test_changed_rules_never_get_stale_answers(firmware):
             "2: this trace already has spans/running",
         ),
         ('{"thread": "task",\n"thread": "old"}', "2: *duplicate object key*"),
-        ('{"thread": "task",\n}', "2: this is not JSON: *"),
+        ('{"thread": "task",\n}', "2: this is not JSON: *; remove the comma before that"),
+        ("// Mine\n{}", "1: this is not JSON: *; JSON has no comments"),
+        ("", "* is empty"),
         ("[]", "1: the rules are one object, *"),
     ],
 )

@@ -138,6 +138,8 @@ struct error *span_table_require(const struct span_table *table, const struct me
 		else if (!(present & able) && able & BIT(i))
 			error_append(err, "; with %s, enable %s", names[i], events[i]);
 	}
+	if (present & BIT(TRACER_OTHER) && table->tracker->ends & (SWITCHES | BIT(EVENT_IRQ_EXIT)))
+		error_append(err, "; for events of your own, see ctffs-rules(5)");
 	return err;
 }
 

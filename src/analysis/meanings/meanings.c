@@ -46,7 +46,8 @@ static bool take_ruled_class(struct class_meaning *meaning, const struct ruled_c
 		meaning->actions = ruled->actions;
 		meaning->tested = ruled->tested;
 	}
-	if (ruled->cpu || ruled->packet_cpu) {
+	if (ruled->cpu || ruled->packet_cpu || ruled->stream_is_cpu) {
+		emitter->stream_is_cpu = ruled->stream_is_cpu;
 		emitter->cpu = ruled->cpu;
 		emitter->packet_cpu = ruled->packet_cpu;
 	}
@@ -58,7 +59,9 @@ static bool take_ruled_class(struct class_meaning *meaning, const struct ruled_c
 					     emitter->pid ? emitter->pid : emitter->vpid,
 					     .name = field_has_labels(ruled->thread) ? ruled->thread
 										     : NULL,
-					     emitter->cpu, emitter->packet_cpu };
+					     emitter->cpu,
+					     emitter->packet_cpu,
+					     emitter->stream_is_cpu };
 	return ruled->thread;
 }
 

@@ -202,6 +202,8 @@ static void bind_kind(struct rule_binder *binder, const struct rule *object,
 /* For a column that any class may have. Like a missing class, a growing trace may yet bring it. */
 static struct error *require_anywhere(struct catalog *catalog, const char *name)
 {
+	if (streq(name, fixed_column_names[COLUMN_STREAM]))
+		return NULL;
 	AUTO(nearest) nearest = { name };
 	vector_for_each(table, &catalog->tables) {
 		const struct columns *columns = catalog_columns(catalog, *table);
@@ -222,7 +224,12 @@ static void bind_emitters(struct rule_binder *binder, struct ruled_class *classe
 	for (size_t i = 0; i < binder->catalog->class_count; i++) {
 		struct catalog_class *class = &binder->catalog->classes[i];
 		const struct cell *thread = bind_cell(binder, class, top, "thread", false);
-		const struct cell *cpu = bind_cell(binder, class, top, "cpu", false);
+		const struct rule *named;
+		classes[i].stream_is_cpu = rule_binder_column(binder, class->table, top, "cpu",
+							      false, &named) == STREAM_COLUMN;
+		const struct cell *cpu = classes[i].stream_is_cpu
+						 ? NULL
+						 : bind_cell(binder, class, top, "cpu", false);
 		classes[i].thread = thread ? thread->class : NULL;
 		if (cpu)
 			*(cpu->section == SECTION_PACKET ? &classes[i].packet_cpu

@@ -19,6 +19,7 @@ struct ruled_class {
 	uint64_t actions;
 	const struct tested_action *tested;
 	const struct field_class *thread, *cpu, *packet_cpu;
+	bool stream_is_cpu;
 	const int64_t *idle_tids; /* of a switch */
 	size_t idle_count;
 };

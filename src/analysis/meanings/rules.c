@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/ascii.h"
 #include "base/limits.h"
 #include "base/nearest.h"
 #include "base/utf8.h"
@@ -176,6 +177,18 @@ static void put_as_utf8(struct buffer *out, const char *bytes, size_t size)
 	buffer_append(out, bytes + mark, size - mark);
 }
 
+/* For the slips that people make by hand. jansson has stopped just before @end. */
+static const char *syntax_hint(const char *text, const char *end)
+{
+	if (end > text && strchr("/#", end[-1]))
+		return "; JSON has no comments";
+	if (end == text || !strchr("]}", *--end))
+		return "";
+	while (end > text && ascii_is_space(end[-1]))
+		end--;
+	return end > text && end[-1] == ',' ? "; remove the comma before that" : "";
+}
+
 static struct error *parse(struct rules *rules, const char *bytes, size_t size)
 {
 	AUTO_BUFFER text = { 0 };
@@ -183,11 +196,13 @@ static struct error *parse(struct rules *rules, const char *bytes, size_t size)
 	struct rule_reader reader = { rules, buffer_string(&text), 1 };
 	if (strlen(reader.at) != text.length)
 		return error_create(EINVAL, "%s is not text; save it as UTF-8", rules->path);
+	if (!text.length)
+		return error_create(EINVAL, "%s is empty", rules->path);
 	json_error_t why;
 	AUTO_JSON *json = json_loads(reader.at, JSON_REJECT_DUPLICATES, &why);
 	if (!json)
-		return error_create(EINVAL, "%s:%d: this is not JSON: %s", rules->path, why.line,
-				    why.text);
+		return error_create(EINVAL, "%s:%d: this is not JSON: %s%s", rules->path, why.line,
+				    why.text, syntax_hint(reader.at, reader.at + why.position));
 	rules->top.line = pass_token(&reader);
 	if (!json_is_object(json))
 		return rule_blame(rules, &rules->top,

@@ -82,6 +82,7 @@ struct emitter {
 	const struct field_class *name;
 	const struct field_class *cpu;
 	const struct field_class *packet_cpu; /* among the packet's values */
+	bool stream_is_cpu; /* by the rules; its rank is the CPU's number */
 };
 
 enum tracer {

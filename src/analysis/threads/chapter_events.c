@@ -241,7 +241,7 @@ static ALWAYS_INLINE void keep_event(struct chapter_events *events, struct event
 	const struct field_class *in_packet = meaning->emitter.packet_cpu;
 	uint64_t cpu = in_packet ? packet->slots[in_packet->slot].number
 				 : (uint64_t)field_integer(kept, meaning->emitter.cpu);
-	kept->cpu = (uint32_t)MIN(cpu, CPU_NONE);
+	kept->cpu = meaning->emitter.stream_is_cpu ? packet->stream : (uint32_t)MIN(cpu, CPU_NONE);
 }
 
 /* Those that follow the current event in its packet, are decoded already, and are before @end. */

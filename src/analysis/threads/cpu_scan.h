@@ -20,6 +20,7 @@ struct scanned_cpu {
 	/* A virtual thread that ran while the kernel's was not known. The next switch tells that.
 	 */
 	uint32_t unsighted;
+	uint64_t last_stream; /* of a switch that does not name the thread that leaves */
 };
 
 struct cpu_scan {

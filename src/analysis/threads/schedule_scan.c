@@ -122,6 +122,16 @@ static uint32_t thread_or_idle(const struct told *told, const struct live_thread
 		       : THREAD_NONE;
 }
 
+/* Where nothing tells CPUs apart, switches in two streams may be those of two CPUs. */
+static uint32_t infer_leaving(const struct scan *scan, const struct chapter_event *event,
+			      struct scanned_cpu *cpu)
+{
+	bool may_be_another = event->cpu == CPU_NONE && event->packet->stream != cpu->last_stream;
+	cpu->last_stream = event->packet->stream;
+	return !may_be_another && cpu_scan_is_sure(&scan->cpus, cpu, event->key) ? cpu->state.thread
+										 : THREAD_NONE;
+}
+
 static void take_switch(struct scan *scan, const struct told *told, struct scanned_cpu *cpu)
 {
 	int64_t key = told->event->key;
@@ -149,10 +159,7 @@ static void take_switch(struct scan *scan, const struct told *told, struct scann
 	else if (told->meaning->bound->fields[ARG_TID])
 		cpu_scan_switch(&scan->cpus, cpu, key, previous, next);
 	else
-		cpu_scan_switch(&scan->cpus, cpu, key,
-				cpu_scan_is_sure(&scan->cpus, cpu, key) ? cpu->state.thread
-									: THREAD_NONE,
-				next);
+		cpu_scan_switch(&scan->cpus, cpu, key, infer_leaving(scan, told->event, cpu), next);
 	if (leaving && state_is_dead(&told->trace->origin, number_in(told, ARG_NUMBER),
 				     leaving->flags & LIVE_IS_EXITING))
 		cpu_scan_add_note(&scan->cpus, scan->place,
