@@ -71,7 +71,13 @@ void schedule_encode(const struct schedule *schedule, size_t first_gap, struct b
 			sizeof(struct gap));
 	delta_put_vector(out, &schedule->rosters);
 	delta_put_vector(out, &schedule->inherited);
-	delta_put_vector(out, &schedule->event_notes);
+	/* There is one for each thread that dies, so each byte counts. */
+	varint_put(out, schedule->event_notes.count);
+	uint32_t ordinal = 0;
+	vector_for_each(note, &schedule->event_notes) {
+		varint_put(out, (uint64_t)(note->ordinal - ordinal) * NOTE_KIND_COUNT + note->kind);
+		ordinal = note->ordinal;
+	}
 	delta_put_vector(out, &schedule->thread_notes);
 	delta_put_vector(out, &schedule->cpu_states);
 	thread_table_encode(&schedule->threads, out);
@@ -89,7 +95,12 @@ void schedule_decode(struct schedule *schedule, struct varint_reader *in)
 	delta_get_vector(in, &schedule->gaps.list);
 	delta_get_vector(in, &schedule->rosters);
 	delta_get_vector(in, &schedule->inherited);
-	delta_get_vector(in, &schedule->event_notes);
+	for (uint64_t count = varint_get(in), ordinal = 0; count; count--) {
+		uint64_t both = varint_get(in);
+		ordinal += both / NOTE_KIND_COUNT;
+		vector_push(&schedule->event_notes,
+			    (struct event_note){ (uint32_t)ordinal, both % NOTE_KIND_COUNT });
+	}
 	delta_get_vector(in, &schedule->thread_notes);
 	delta_get_vector(in, &schedule->cpu_states);
 	thread_table_decode(&schedule->threads, in);

@@ -40,6 +40,7 @@ enum note_kind {
 	NOTE_DEATH,
 	NOTE_LAST_DEATH, /* of its process */
 	NOTE_TAKES_ID, /* its number no longer means the thread that had it */
+	NOTE_KIND_COUNT,
 };
 
 /* About one event: the one of that ordinal among those of its chapter that is_numbered(). */

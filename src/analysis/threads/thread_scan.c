@@ -64,22 +64,6 @@ struct live_thread *thread_scan_find_thread(const struct thread_scan *scan, uint
 
 /* Changes */
 
-static void add_change(struct thread_scan *scan, uint32_t thread, int64_t key,
-		       struct thread_identity identity)
-{
-	struct thread_table *table = scan->table;
-	uint32_t *last = &table->threads.items[thread].last_change;
-	const struct thread_change *earlier = &table->changes.items[*last];
-	const struct thread_change *far = &table->changes.items[earlier->jump];
-	/* Two jumps of one length make one twice as long, as in a skew binary number. */
-	bool joins =
-		earlier->depth - far->depth == far->depth - table->changes.items[far->jump].depth;
-	struct thread_change change = { identity, MAX(key, earlier->key),    thread,
-					*last,	  joins ? far->jump : *last, earlier->depth + 1 };
-	*last = (uint32_t)table->changes.count;
-	vector_push(&table->changes, change);
-}
-
 /* Whether events that tell of @live may be lost after @since; if so, @ret is from when. */
 static bool may_have_missed(const struct thread_scan *scan, const struct live_thread *live,
 			    int64_t since, int64_t until, int64_t *ret)
@@ -96,7 +80,7 @@ static bool may_have_missed(const struct thread_scan *scan, const struct live_th
 /* What it was is no longer known: it may have called exec, or be another that has its tid. */
 static void forget_identity(struct thread_scan *scan, uint32_t thread, int64_t key)
 {
-	add_change(scan, thread, key,
+	thread_table_add_change(scan->table, thread, key,
 		   (struct thread_identity){ latest_identity(scan, thread)->tid });
 }
 
@@ -130,7 +114,7 @@ static NOINLINE void rename_thread(struct thread_scan *scan, struct live_thread 
 	renamed.name = intern(scan, name);
 	if (takes_turns(scan, thread, renamed.name))
 		thread->flags |= THREAD_IS_SHARED;
-	add_change(scan, live->thread, scan->key, renamed);
+	thread_table_add_change(scan->table, live->thread, scan->key, renamed);
 }
 
 void thread_scan_name(struct thread_scan *scan, struct live_thread *live, struct text name,
@@ -171,7 +155,7 @@ void thread_scan_give_process(struct thread_scan *scan, struct live_thread *live
 	if (before)
 		process_at(scan, before)->host_process = process;
 	if (thread->last_change && !latest->name) {
-		add_change(scan, live->thread, scan->key,
+		thread_table_add_change(scan->table, live->thread, scan->key,
 			   (struct thread_identity){ latest->tid, process });
 		return;
 	}
@@ -372,7 +356,7 @@ struct live_thread *thread_scan_renumber(struct thread_scan *scan, struct live_t
 	struct thread_identity identity = *latest_identity(scan, live->thread);
 	moved.id.id = (uint64_t)(identity.tid = tid);
 	free_number(scan, live);
-	add_change(scan, moved.thread, scan->key, identity);
+	thread_table_add_change(scan->table, moved.thread, scan->key, identity);
 	bool is_noted = id_map_get(&scan->by_id, moved.id);
 	live = admit(scan, moved);
 	if (!is_noted)

@@ -12,10 +12,66 @@ void thread_table_deinit(struct thread_table *table)
 	*table = (struct thread_table){ 0 };
 }
 
+void thread_table_add_change(struct thread_table *table, uint32_t thread, int64_t key,
+			     struct thread_identity identity)
+{
+	uint32_t *last = &table->threads.items[thread].last_change;
+	const struct thread_change *earlier = &table->changes.items[*last];
+	const struct thread_change *far = &table->changes.items[earlier->jump];
+	/* Two jumps of one length make one twice as long, as in a skew binary number. */
+	bool joins =
+		earlier->depth - far->depth == far->depth - table->changes.items[far->jump].depth;
+	struct thread_change change = { identity, MAX(key, earlier->key), thread, *last,
+					joins ? far->jump : *last, earlier->depth + 1 };
+	*last = (uint32_t)table->changes.count;
+	vector_push(&table->changes, change);
+}
+
+/* Most are a new thread's own name, and the same name as the thread before took. */
+static struct thread_identity usual_identity(const struct thread_table *table, uint32_t thread,
+					     const struct thread_change *before)
+{
+	struct thread_identity usual = thread_at(table, thread)->first;
+	usual.name = before->identity.name;
+	return usual;
+}
+
+static void encode_changes(const struct thread_table *table, struct buffer *out)
+{
+	varint_put(out, table->changes.count - 1);
+	for (size_t i = 1; i < table->changes.count; i++) {
+		const struct thread_change *change = &table->changes.items[i];
+		struct thread_identity usual = usual_identity(table, change->thread, change - 1);
+		bool differs = memcmp(&usual, &change->identity, sizeof(usual));
+		varint_put_change(out, change[-1].key, change->key);
+		varint_put_change(out, 2 * (int64_t)change[-1].thread, 2 * (int64_t)change->thread + differs);
+		if (differs)
+			delta_put(out, &usual, &change->identity, sizeof(usual));
+	}
+}
+
+static void decode_changes(struct thread_table *table, struct varint_reader *in)
+{
+	vector_for_each(thread, &table->threads)
+		thread->last_change = 0;
+	size_t count = varint_get(in);
+	vector_reserve(&table->changes, count + 1);
+	vector_push(&table->changes, (struct thread_change){ .key = INT64_MIN });
+	while (count--) {
+		const struct thread_change *before = vector_last(&table->changes);
+		int64_t key = varint_get_change(in, before->key);
+		int64_t both = varint_get_change(in, 2 * (int64_t)before->thread);
+		struct thread_identity identity = usual_identity(table, (uint32_t)(both / 2), before);
+		if (both % 2)
+			delta_get(in, &identity, sizeof(identity));
+		thread_table_add_change(table, (uint32_t)(both / 2), key, identity);
+	}
+}
+
 void thread_table_encode(const struct thread_table *table, struct buffer *out)
 {
 	delta_put_vector(out, &table->threads);
-	delta_put_vector(out, &table->changes);
+	encode_changes(table, out);
 	delta_put_vector(out, &table->processes);
 	varint_put(out, table->names.count);
 	vector_for_each(name, &table->names)
@@ -25,7 +81,7 @@ void thread_table_encode(const struct thread_table *table, struct buffer *out)
 void thread_table_decode(struct thread_table *table, struct varint_reader *in)
 {
 	delta_get_vector(in, &table->threads);
-	delta_get_vector(in, &table->changes);
+	decode_changes(table, in);
 	delta_get_vector(in, &table->processes);
 	for (uint64_t count = varint_get(in); count; count--) {
 		struct varint_reader name = varint_get_bytes(in);

@@ -73,6 +73,10 @@ struct thread_table {
 
 void thread_table_deinit(struct thread_table *table);
 
+/* It is no earlier than those that the thread has. */
+void thread_table_add_change(struct thread_table *table, uint32_t thread, int64_t key,
+			     struct thread_identity identity);
+
 void thread_table_encode(const struct thread_table *table, struct buffer *out);
 void thread_table_decode(struct thread_table *table, struct varint_reader *in);
 
