@@ -70,10 +70,10 @@ def test_callbacks_are_named(read, trace, distribution):
     assert set(read("spans/callbacks", "duration_ns doubtful")) == {(100, False)}
 
 
-def test_the_pair_opens_and_is_not_listed(ctffs, read, trace):
+def test_the_pair_is_still_listed(ctffs, read, trace):
     pipeline(frames=3)[0].write(trace)
     assert {name.split(".")[0] for name in ctffs.ls(trace, "spans")} >= {"callbacks", "messages"}
-    assert f"{PAIR}.csv" not in ctffs.ls(trace, "spans")
+    assert f"{PAIR}.csv" in ctffs.ls(trace, "spans")
     columns = "time_ns duration_ns tid"
     assert read(f"spans/{PAIR}", columns) == read("spans/callbacks", columns) != []
 

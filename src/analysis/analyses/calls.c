@@ -127,6 +127,7 @@ const struct tracker calls_tracker = {
 	.others = BIT(EVENT_EXEC),
 	.events = CALL_EVENTS,
 	.prescans = { &symbols_prescan },
+	.hides_pairs = true,
 	.value_size = sizeof(struct call),
 	.step = step,
 	.forget = forget_thread_stacks,

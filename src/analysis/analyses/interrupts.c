@@ -112,6 +112,7 @@ const struct tracker interrupts_tracker = {
 			    "irq_softirq_exit and x86_irq_vectors_*",
 		    [TRACER_PERF] = "irq:* and irq_vectors:*",
 		    [TRACER_ZEPHYR] = "isr_enter and isr_exit" },
+	.hides_pairs = true,
 	.value_size = sizeof(struct interrupt),
 	.step = step,
 	.finish = finish,

@@ -152,6 +152,7 @@ const struct tracker pairs_tracker = {
 	.shown = SHOWN_ON_THREADS,
 	.begins = PAIR_BEGINS,
 	.ends = PAIR_ENDS,
+	.hides_pairs = true,
 	.value_size = sizeof(struct pair),
 	.step = step,
 	.forget = forget,

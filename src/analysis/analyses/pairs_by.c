@@ -194,7 +194,7 @@ static void finish(struct run *run, void *value)
 		.version = 2, .shown = (how_shown), .begins = PAIR_BEGINS, .ends = PAIR_ENDS, \
 		.prescans = { &clocks_prescan }, .value_size = sizeof(struct match), .step = step, \
 		.finish = finish, .name_row = pair_name_row, .fill_row = pair_fill_row, \
-		.bind = pair_bind, .add_columns = pair_add_columns \
+		.bind = pair_bind, .add_columns = pair_add_columns, .hides_pairs = true \
 	}
 
 const struct tracker pairs_by_tracker = TRACKER(NOT_SHOWN);

@@ -60,30 +60,43 @@ struct error *span_rules_check(struct engine *engine)
 	return meanings->binder.mistake ? error_copy(meanings->binder.mistake) : NULL;
 }
 
-/* Marks the classes that begin or end its spans in @is_taken. */
-static void consider(struct span_tables *tables, struct span_table *table,
-		     const struct meanings *meanings, const uint64_t *counts, bool *is_taken)
+struct search {
+	struct span_tables *tables;
+	const struct meanings *meanings;
+	const uint64_t *counts;
+	bool only_shown;
+	bool *is_taken; /* by catalog class: no pair of it is suggested */
+};
+
+static void consider(struct search *search, struct span_table *table)
 {
+	const struct tracker *tracker = table->tracker;
+	if (search->only_shown && tracker->shown == NOT_SHOWN)
+		return;
 	if (span_table_is_declared(table) &&
-	    (!counts || span_table_beginnings(table, meanings, counts)))
-		vector_push(&tables->list, table);
+	    (!search->counts || span_table_beginnings(table, search->meanings, search->counts)))
+		vector_push(&search->tables->list, table);
+	else if (!tracker->hides_pairs)
+		return;
 	vector_for_each(binding, &table->classes)
-		is_taken[binding->class] |= !!(binding_actions(meanings, binding) &
-					       (table->tracker->begins | table->tracker->ends));
+		search->is_taken[binding->class] |= (search->only_shown || tracker->hides_pairs) &&
+						    binding_actions(search->meanings, binding) &
+							    (tracker->begins | tracker->ends);
 }
 
-void span_tables_find(struct span_tables *tables, struct engine *engine, const uint64_t *counts)
+static void find_tables(struct span_tables *tables, struct engine *engine, const uint64_t *counts,
+			bool only_shown)
 {
 	const struct meanings *meanings = engine->meanings;
 	const struct catalog *catalog = meanings->catalog;
 	AUTO_POINTER(bool) is_taken = xcalloc(catalog->class_count, sizeof(*is_taken));
+	struct search search = { tables, meanings, counts, only_shown, is_taken };
 	for (const struct tracker *const *kind = kinds; *kind; kind++) {
 		if (!find_rule(meanings, (*kind)->name))
-			consider(tables, engine_table_of(engine, *kind), meanings, counts,
-				 is_taken);
+			consider(&search, engine_table_of(engine, *kind));
 	}
 	vector_for_each(rule, &meanings->ruled.spans)
-		consider(tables, pair_table_of_rule(engine, rule), meanings, counts, is_taken);
+		consider(&search, pair_table_of_rule(engine, rule));
 	AUTO_POINTER(bool) is_free = xcalloc(catalog->tables.count, sizeof(*is_free));
 	for (size_t i = 0; i < catalog->class_count; i++) {
 		const struct catalog_class *class = &catalog->classes[i];
@@ -91,6 +104,16 @@ void span_tables_find(struct span_tables *tables, struct engine *engine, const u
 						(!counts || counts[class->table->index]);
 	}
 	pair_tables_suggest(tables, engine, is_free);
+}
+
+void span_tables_find(struct span_tables *tables, struct engine *engine, const uint64_t *counts)
+{
+	find_tables(tables, engine, counts, false);
+}
+
+void span_tables_find_shown(struct span_tables *tables, struct engine *engine)
+{
+	find_tables(tables, engine, engine->schedule->selection->table_counts, true);
 }
 
 struct error *span_table_find(struct engine *engine, const char *columns, const char *name,

@@ -30,6 +30,9 @@ struct error *span_rules_check(struct engine *engine);
  */
 void span_tables_find(struct span_tables *tables, struct engine *engine, const uint64_t *counts);
 
+/* Those that the timeline shows. A kind takes the place of any pair of its classes there. */
+void span_tables_find_shown(struct span_tables *tables, struct engine *engine);
+
 /*
  * The table of @name, which has no extension, in spans/ or with @columns in spans/by/COLUMNS/.
  * Fails with ENOENT, or EINVAL for a column that a class lacks. Needs only metadata.

@@ -93,6 +93,7 @@ const struct tracker syscalls_tracker = {
 	.ends = BIT(EVENT_SYSCALL_EXIT),
 	.others = BIT(EVENT_EXEC),
 	.events = SYSCALL_EVENTS,
+	.hides_pairs = true,
 	.value_size = sizeof(struct open_call),
 	.step = step,
 	.forget = forget_thread_stacks,

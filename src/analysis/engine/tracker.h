@@ -59,6 +59,8 @@ struct tracker {
 	 * ends, or else the table is refused with the @events to enable for its tracer.
 	 */
 	uint64_t begins, ends, others;
+	bool hides_pairs; /* spans/ lists no BEGIN..END of those classes, which would say the same
+			   */
 	const struct vocabulary *vocabulary; /* optional, for actions from EVENT_FIRST_OWN on */
 	const char *events[TRACER_COUNT];
 	const struct prescan *prescans[MOST_PRESCANS];

@@ -81,7 +81,7 @@ static bool may_have_missed(const struct thread_scan *scan, const struct live_th
 static void forget_identity(struct thread_scan *scan, uint32_t thread, int64_t key)
 {
 	thread_table_add_change(scan->table, thread, key,
-		   (struct thread_identity){ latest_identity(scan, thread)->tid });
+				(struct thread_identity){ latest_identity(scan, thread)->tid });
 }
 
 /* Two containers whose namespaces are not told show as one thread with two names in turn. */
@@ -156,7 +156,7 @@ void thread_scan_give_process(struct thread_scan *scan, struct live_thread *live
 		process_at(scan, before)->host_process = process;
 	if (thread->last_change && !latest->name) {
 		thread_table_add_change(scan->table, live->thread, scan->key,
-			   (struct thread_identity){ latest->tid, process });
+					(struct thread_identity){ latest->tid, process });
 		return;
 	}
 	uint32_t at = thread->last_change;

@@ -21,8 +21,8 @@ void thread_table_add_change(struct thread_table *table, uint32_t thread, int64_
 	/* Two jumps of one length make one twice as long, as in a skew binary number. */
 	bool joins =
 		earlier->depth - far->depth == far->depth - table->changes.items[far->jump].depth;
-	struct thread_change change = { identity, MAX(key, earlier->key), thread, *last,
-					joins ? far->jump : *last, earlier->depth + 1 };
+	struct thread_change change = { identity, MAX(key, earlier->key),    thread,
+					*last,	  joins ? far->jump : *last, earlier->depth + 1 };
 	*last = (uint32_t)table->changes.count;
 	vector_push(&table->changes, change);
 }
@@ -44,7 +44,8 @@ static void encode_changes(const struct thread_table *table, struct buffer *out)
 		struct thread_identity usual = usual_identity(table, change->thread, change - 1);
 		bool differs = memcmp(&usual, &change->identity, sizeof(usual));
 		varint_put_change(out, change[-1].key, change->key);
-		varint_put_change(out, 2 * (int64_t)change[-1].thread, 2 * (int64_t)change->thread + differs);
+		varint_put_change(out, 2 * (int64_t)change[-1].thread,
+				  2 * (int64_t)change->thread + differs);
 		if (differs)
 			delta_put(out, &usual, &change->identity, sizeof(usual));
 	}
@@ -61,7 +62,8 @@ static void decode_changes(struct thread_table *table, struct varint_reader *in)
 		const struct thread_change *before = vector_last(&table->changes);
 		int64_t key = varint_get_change(in, before->key);
 		int64_t both = varint_get_change(in, 2 * (int64_t)before->thread);
-		struct thread_identity identity = usual_identity(table, (uint32_t)(both / 2), before);
+		struct thread_identity identity =
+			usual_identity(table, (uint32_t)(both / 2), before);
 		if (both % 2)
 			delta_get(in, &identity, sizeof(identity));
 		thread_table_add_change(table, (uint32_t)(both / 2), key, identity);

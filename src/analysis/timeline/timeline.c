@@ -403,14 +403,9 @@ static struct error *prepare(struct timeline *timeline, struct engine *engine)
 {
 	const struct selection *selection = engine->schedule->selection;
 	int64_t from = timeline->scope.from, until = timeline->scope.until;
-	AUTO(span_tables) listed = { 0 };
 	AUTO(span_tables) tables = { 0 };
 	AUTO(span_tables) left_out = { 0 };
-	span_tables_find(&listed, engine, selection->table_counts);
-	vector_for_each(table, &listed.list) {
-		if ((*table)->tracker->shown != NOT_SHOWN)
-			vector_push(&tables.list, *table);
-	}
+	span_tables_find_shown(&tables, engine);
 	counter_tables_find(&tables, engine);
 	TRY(span_tables_keep_usable(&tables, engine, &left_out));
 	TRY(plan_init(&timeline->plan, engine, tables.list.items, tables.list.count));
