@@ -2,6 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/nearest.h"
+#include "paths/entries.h"
 
 bool is_probe(const char *name)
 {
@@ -60,11 +61,21 @@ static bool is_top_name(const char *name, size_t length)
 	return entry->name;
 }
 
+/* The tree has a host's name after hosts/. So this is the end of a value such as /etc/hosts. */
+static bool is_file_called_hosts(const char *rest)
+{
+	const char *next = skip_prefix(rest, "hosts/");
+	return next && is_top_name(next, strcspn(next, "/"));
+}
+
 /* Takes the components from @rest on for a part of the value, until the tree seems to go on. */
 static struct error *offer_escaped_slashes(const char *test, const char *rest, struct error *err)
 {
 	error_append(err, "; a slash in a value is %%2F, as in `%s", test);
-	for (size_t length; *rest && !is_top_name(rest, length = strcspn(rest, "/"));) {
+	while (*rest) {
+		size_t length = strcspn(rest, "/");
+		if (is_top_name(rest, length) && !is_file_called_hosts(rest))
+			break;
 		error_append(err, "%%2F%.*s", (int)length, rest);
 		rest += length + (rest[length] == '/');
 	}
@@ -78,6 +89,12 @@ struct error *offer_for_missing(const struct node *node, const char *path, struc
 	/* The value began with a slash. */
 	if (test && strchr(":,", test[strlen(test) - 1]))
 		return offer_escaped_slashes(test, name, err);
+	if (node->directory == &hosts_directory && node->tests.count) {
+		AUTO_FREE char *tail = xasprintf("%s/hosts/%s", *vector_last(&node->tests), name);
+		const char *rest = tail + strlen(*vector_last(&node->tests)) + 1;
+		if (strstr(path, tail) && is_file_called_hosts(rest))
+			return offer_escaped_slashes(*vector_last(&node->tests), rest, err);
+	}
 	AUTO_FREE char *typed = xstrndup(name, strcspn(name, "/"));
 	if (is_probe(typed))
 		return err;
