@@ -6,9 +6,10 @@ from fnmatch import fnmatch
 
 import pytest
 
+from support import package
 from support.faults import deliver, shows
 from support.fields import S32, U8, U32, Float, Int, String, Struct
-from support.run import wait_until
+from support.run import records, wait_until
 from support.trace import Trace
 
 TASK = Int(8, labels={"IDLE": 9, "IDLE1": 8, "main": 0, "pump": 1})
@@ -391,6 +392,22 @@ def test_every_command_reads_the_rules(firmware, command):
     assert b"limit of 256 KiB" in done.stderr
     firmware.rule()
     firmware.ctffs.run(command, "-o", firmware.option, firmware.path)
+
+
+def test_diff_reads_both_traces_by_the_rules(firmware):
+    firmware.rule(interrupt=ISR)
+    flags = "--format", "jsonl", "-o", firmware.option
+    found = records(firmware.ctffs.run("diff", *flags, firmware.path, firmware.path).stdout)
+    assert ("uart", 40, 40) in [(r["name"], r["total_ns_a"], r["total_ns_b"]) for r in found]
+
+
+def test_python_takes_the_rules_as_an_option(firmware, site):
+    firmware.rule(spans={"own": {"begin": "isr_in", "end": "isr_out"}})
+    script = """import ctffs
+table = ctffs.spans(trace, "own", options={"rules": rules})
+result = table["duration_ns"].to_pylist()"""
+    names = {"trace": firmware.path, "rules": firmware.file}
+    assert package.run(site, firmware.ctffs.env, script, **names) == [5, 40]
 
 
 def test_under_follow_a_class_may_come_later(board):

@@ -122,8 +122,9 @@ static struct error *check_rules(struct snapshot *snapshot, const struct snapsho
 	if (!err || !trace_set->growing || (!earlier && err->code != ENOENT))
 		return err;
 	if (!earlier || err->code != ENOENT) {
-		error_append(err, " (the rule %s)",
-			     earlier ? "is ignored" : "will apply if one appears");
+		error_append(err, " (%s)",
+			     earlier ? "going on without that"
+				     : "the rule will apply if one appears");
 		options->log(options->log_arg, err->message);
 	}
 	error_destroy(err);
