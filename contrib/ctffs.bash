@@ -14,7 +14,7 @@ _ctffs_settings() {
 		compopt -o filenames
 		_ctffs_offer -f -W none
 		;;
-	metadata=* | rules=*)
+	metadata=* | rules=* | maps=*)
 		cur=${last#*=}
 		compopt -o filenames
 		_ctffs_offer -f
@@ -33,7 +33,7 @@ _ctffs_settings() {
 		local before=${cur%"$last"}
 		cur=$last
 		_ctffs_offer -P "${before##*=}" -W 'index= threads= cache= follow direct_io shift= clock=
-			drift= sync metadata= rules= sysroot= umask= uid= gid= noauto_unmount allow_other'
+			drift= sync metadata= rules= sysroot= maps= umask= uid= gid= noauto_unmount allow_other'
 		[[ ${COMPREPLY[0]-} != *= ]] || compopt -o nospace
 		;;
 	esac

@@ -14,12 +14,15 @@
 	row(syscalls) \
 	row(interrupts) \
 	row(calls) \
+	row(locks) \
+	row(allocations) \
 	row(callbacks) \
 	row(messages)
 
 #define SUMMARIES(row) \
 	row(threads) \
 	row(spans) \
+	row(leaks) \
 	row(stacks)
 /* clang-format on */
 

@@ -17,6 +17,7 @@ struct engine_options {
 	/* Tells the user of something that an answer has to do without. */
 	void (*log)(void *arg, const char *message);
 	void *log_arg;
+	struct borrowed_maps *maps; /* or NULL */
 };
 
 struct engine {

@@ -94,12 +94,6 @@ static void bind_classes(struct meanings *meanings, uint32_t index, const struct
 	trace->has_threads |= trace->origin.tracer != TRACER_OTHER || trace->actions & SWITCHES;
 }
 
-static bool is_same_boot(const struct origin *a, const struct origin *b)
-{
-	return streq_or_null(a->hostname, b->hostname) &&
-	       (!a->boot_id || !b->boot_id || streq(a->boot_id, b->boot_id));
-}
-
 static size_t common_length(const char *a, const char *b)
 {
 	size_t length = 0;
@@ -114,7 +108,8 @@ static void find_host(const struct meanings *meanings, struct trace_meaning *gue
 	size_t best = 0;
 	for (uint32_t i = 0; i < meanings->trace_count; i++) {
 		const struct trace_meaning *kernel = &meanings->traces[i];
-		if (!kernel->origin.is_linux || !is_same_boot(&guest->origin, &kernel->origin))
+		if (!kernel->origin.is_linux ||
+		    !origin_is_same_boot(&guest->origin, &kernel->origin))
 			continue;
 		size_t nearness = 1 + common_length(guest->trace->name, kernel->trace->name);
 		if (nearness > best) {

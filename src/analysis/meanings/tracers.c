@@ -180,6 +180,12 @@ struct origin origin_of(const struct catalog *catalog, const struct trace_class 
 	return origin;
 }
 
+bool origin_is_same_boot(const struct origin *a, const struct origin *b)
+{
+	return streq_or_null(a->hostname, b->hostname) &&
+	       (!a->boot_id || !b->boot_id || streq(a->boot_id, b->boot_id));
+}
+
 /* The first of two names that it has; the second may be NULL. */
 static const struct field_class *find_id(const struct event_class *event, const char *name,
 					 const char *other)

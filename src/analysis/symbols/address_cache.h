@@ -1,4 +1,4 @@
-/* The latest answer of mappings_find() for each address. One thread's. A zeroed one is empty. */
+/* The latest answer of mappings_find() for each address. Not thread-safe. It starts zeroed. */
 #ifndef CTFFS_SYMBOLS_ADDRESS_CACHE_H
 #define CTFFS_SYMBOLS_ADDRESS_CACHE_H
 
@@ -41,13 +41,6 @@ static inline struct cached_address *address_cache_find(struct address_cache *ca
 		cached->mapping = mappings_find(mappings, at, &cached->from, &cached->until);
 	}
 	return cached;
-}
-
-/* The binary and the offset in it, of an address that is mapped. */
-static inline struct id_key called_offset(const struct cached_address *cached)
-{
-	return (struct id_key){ cached->mapping->binary,
-				cached->at.address - cached->mapping->base };
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* An executable or a library as a trace describes it, and a function in one. */
+/* An executable or a library as a trace describes it, and a symbol in one. */
 #ifndef CTFFS_SYMBOLS_BINARY_H
 #define CTFFS_SYMBOLS_BINARY_H
 
@@ -21,9 +21,20 @@ struct binary {
 	bool lacks_build_id; /* rather than that the trace does not tell it */
 };
 
+enum address_kind {
+	ADDRESS_NONE,
+	ADDRESS_OF_FUNCTION,
+	ADDRESS_IN_CODE,
+	ADDRESS_OF_RETURN, /* it stands for the call just before it */
+	ADDRESS_IN_DATA,
+	ADDRESS_KIND_COUNT,
+};
+
 struct symbol {
-	struct text name;
+	struct text name; /* empty for data that no symbol table has */
 	struct text binary, source; /* either may be empty */
+	bool is_in_table; /* rather than named by its binary and offset */
+	uint64_t offset; /* then: of the address, from the symbol's start */
 };
 
 #endif

@@ -9,9 +9,10 @@
 #ifndef HAVE_LIBDW
 
 struct error *elf_look_up(const struct sysroot *sysroot, const struct binary *binary,
-			  struct elf_question *questions, size_t count, struct arena *arena)
+			  enum address_kind kind, struct elf_question *questions, size_t count,
+			  struct arena *arena)
 {
-	(void)sysroot, (void)binary, (void)questions, (void)count, (void)arena;
+	(void)sysroot, (void)binary, (void)kind, (void)questions, (void)count, (void)arena;
 	return error_create(ENOTSUP, "this ctffs was built without libdw");
 }
 
@@ -26,6 +27,7 @@ uint64_t elf_first_address(const struct sysroot *sysroot, const struct binary *b
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "base/limits.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_file.h"
 
@@ -38,6 +40,7 @@ struct match {
 
 struct lookup {
 	const struct sysroot *sysroot;
+	enum address_kind kind;
 	struct elf_question *questions;
 	struct match *matches; /* like them */
 	size_t count;
@@ -51,7 +54,8 @@ struct lookup {
 
 static uint64_t address_of(const struct lookup *lookup, size_t question)
 {
-	return lookup->first_address + lookup->questions[question].offset;
+	uint64_t offset = lookup->questions[question].offset;
+	return lookup->first_address + offset - (lookup->kind == ADDRESS_OF_RETURN && offset);
 }
 
 /* prelink moves a library, and not its debug files. It leaves a program's functions in place. */
@@ -95,10 +99,11 @@ static void offer_symbol(struct lookup *lookup, const GElf_Sym *symbol, const ch
 
 static void offer_table(struct lookup *lookup, Elf *elf, Elf_Data *table, size_t strings)
 {
+	int type = lookup->kind == ADDRESS_IN_DATA ? STT_OBJECT : STT_FUNC;
 	GElf_Sym symbol;
 	for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
 		/* One that is undefined but has a value is a library's, at its entry in the PLT. */
-		const char *name = GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_value
+		const char *name = GELF_ST_TYPE(symbol.st_info) == type && symbol.st_value
 					   ? elf_strptr(elf, strings, symbol.st_name)
 					   : NULL;
 		if (name && *name && symbol.st_value >= lookup->first_address)
@@ -118,6 +123,60 @@ static void offer_symbols(struct lookup *lookup, const struct elf_file *file)
 	}
 }
 
+static const char *put_source(struct lookup *lookup, Dwarf_Die *unit, const char *file, int number)
+{
+	Dwarf_Attribute attribute;
+	const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	if (*file == '/' || !directory || *directory != '/')
+		return arena_printf(lookup->arena, "%s:%d", file, number);
+	return arena_printf(lookup->arena, "%s/%s:%d", directory, file, number);
+}
+
+/* Of the call that @inlined stands for; or NULL. */
+static const char *find_call(struct lookup *lookup, Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word index, number;
+	Dwarf_Files *files;
+	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &index) != 0 ||
+	    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &number) != 0 ||
+	    dwarf_getsrcfiles(unit, &files, NULL) != 0)
+		return NULL;
+	const char *file = dwarf_filesrc(files, index, NULL, NULL);
+	return file && number ? put_source(lookup, unit, file, (int)number) : NULL;
+}
+
+static void answer_inlined(struct lookup *lookup, Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+	Dwarf_Addr base, start, end;
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(inlined, next, &base, &start, &end)) > 0;) {
+		for (size_t i = first_question_from(lookup, start);
+		     i < lookup->count && address_of(lookup, i) < end; i++) {
+			if (lookup->questions[i].source)
+				lookup->questions[i].source = find_call(lookup, unit, inlined);
+		}
+	}
+}
+
+/*
+ * Code that was inlined gets the line of its outermost call, which is in the function that has the
+ * symbol. So a tracepoint is where the program has it, and not in LTTng's headers.
+ */
+static void find_inlined(struct lookup *lookup, Dwarf_Die *unit, Dwarf_Die *parent, int depth)
+{
+	Dwarf_Die child;
+	for (int status = dwarf_child(parent, &child); !status && depth < LIMIT_NESTING;
+	     status = dwarf_siblingof(&child, &child)) {
+		int tag = dwarf_tag(&child);
+		Dwarf_Addr start;
+		bool is_discarded = dwarf_lowpc(&child, &start) == 0 && !start;
+		if (tag == DW_TAG_inlined_subroutine)
+			answer_inlined(lookup, unit, &child);
+		else if (!is_discarded)
+			find_inlined(lookup, unit, &child, depth + 1);
+	}
+}
+
 static const char *find_source(struct lookup *lookup, Dwarf_Die *unit, size_t question)
 {
 	Dwarf_Line *line = dwarf_getsrc_die(unit, address_of(lookup, question));
@@ -129,11 +188,7 @@ static const char *find_source(struct lookup *lookup, Dwarf_Die *unit, size_t qu
 	    dwarf_lineaddr(line, &start) != 0 ||
 	    (start | 1) < lookup->first_address + lookup->matches[question].start)
 		return NULL;
-	Dwarf_Attribute attribute;
-	const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-	if (*file == '/' || !directory || *directory != '/')
-		return arena_printf(lookup->arena, "%s:%d", file, number);
-	return arena_printf(lookup->arena, "%s/%s:%d", directory, file, number);
+	return put_source(lookup, unit, file, number);
 }
 
 static bool has_unreadable_lines(Dwarf_Die *unit)
@@ -149,6 +204,7 @@ static void find_sources_in_unit(struct lookup *lookup, const struct elf_file *f
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t next = 0;
+	bool has_any = false;
 	while ((next = dwarf_ranges(unit, next, &base, &start, &end)) > 0) {
 		/* The linker leaves what it has discarded at 0. */
 		for (size_t i = first_question_from(lookup, start);
@@ -160,10 +216,13 @@ static void find_sources_in_unit(struct lookup *lookup, const struct elf_file *f
 				return;
 			}
 			lookup->questions[i].source = find_source(lookup, unit, i);
+			has_any = true;
 		}
 	}
 	if (next < 0)
 		note_unreadable(lookup, file, dwarf_errmsg(-1));
+	if (has_any && lookup->kind != ADDRESS_OF_FUNCTION)
+		find_inlined(lookup, unit, unit, 0);
 }
 
 /* That is the one attribute that its lines depend on. From DWARF 5 on, dwz leaves it be. */
@@ -222,7 +281,8 @@ uint64_t elf_first_address(const struct sysroot *sysroot, const struct binary *b
 }
 
 struct error *elf_look_up(const struct sysroot *sysroot, const struct binary *binary,
-			  struct elf_question *questions, size_t count, struct arena *arena)
+			  enum address_kind kind, struct elf_question *questions, size_t count,
+			  struct arena *arena)
 {
 	AUTO(elf_file) file = ELF_FILE_NONE;
 	AUTO(elf_file) debug = ELF_FILE_NONE;
@@ -232,12 +292,13 @@ struct error *elf_look_up(const struct sysroot *sysroot, const struct binary *bi
 	AUTO_POINTER(struct match) matches = xcalloc(count, sizeof(*matches));
 	struct lookup lookup = {
 		.sysroot = sysroot,
+		.kind = kind,
 		.questions = questions,
 		.matches = matches,
 		.count = count,
 		.arena = arena,
 		.binary = &file,
-		.needs_exact_start = !binary->build_id,
+		.needs_exact_start = kind == ADDRESS_OF_FUNCTION && !binary->build_id,
 	};
 	AUTO(elf_file) mini = ELF_FILE_NONE;
 	struct error *mini_err = debug.elf ? NULL : elf_file_open_mini_debug(&mini, &file);
@@ -250,10 +311,13 @@ struct error *elf_look_up(const struct sysroot *sysroot, const struct binary *bi
 	size_t unnamed = 0;
 	for (size_t i = 0; i < count; i++) {
 		questions[i].name = matches[i].name ? demangle(arena, matches[i].name) : NULL;
-		unnamed += !matches[i].name;
+		questions[i].start = matches[i].start;
+		/* Nobody misses the name of a variable within a system's library. */
+		unnamed += !matches[i].name && kind != ADDRESS_IN_DATA;
 	}
-	find_sources(&lookup, &debug);
-	if (!debug.dwarf)
+	if (kind != ADDRESS_IN_DATA)
+		find_sources(&lookup, &debug);
+	if (kind != ADDRESS_IN_DATA && !debug.dwarf)
 		find_sources(&lookup, &file);
 	/* To have only the debug files is usual, but another build in the binary's place is not. */
 	if (err && (err->code == ESTALE || unnamed))

@@ -1,4 +1,4 @@
-/* Names and source lines from a binary and its debug file, through elfutils. One thread's. */
+/* Names and source lines from a binary and its debug file, through elfutils. Not thread-safe. */
 #ifndef CTFFS_SYMBOLS_ELF_LOOKUP_H
 #define CTFFS_SYMBOLS_ELF_LOOKUP_H
 
@@ -9,6 +9,7 @@ struct elf_question {
 	uint64_t offset; /* from where the binary was mapped */
 	/* NULL until they are found. */
 	const char *name, *source;
+	uint64_t start; /* the offset of what has that name */
 };
 
 /*
@@ -16,7 +17,8 @@ struct elf_question {
  * tells why a file was of no use; the answers stand all the same.
  */
 struct error *elf_look_up(const struct sysroot *sysroot, const struct binary *binary,
-			  struct elf_question *questions, size_t count, struct arena *arena);
+			  enum address_kind kind, struct elf_question *questions, size_t count,
+			  struct arena *arena);
 
 /* That of its first segment, as it was linked; ADDRESS_UNKNOWN if no file of it can be used. */
 uint64_t elf_first_address(const struct sysroot *sysroot, const struct binary *binary);

@@ -169,14 +169,19 @@ void loader_note_encode(const struct loader_classes *classes, const struct threa
 	} else if (note.action != LOADER_EXEC) {
 		read_binary(class, decoded, &scratch, &note);
 	}
-	varint_put(out, note.action);
-	varint_put(out, note.trace);
-	varint_put(out, (uint64_t)note.key);
-	varint_put(out, (uint64_t)note.pid);
-	varint_put(out, note.base);
-	varint_put(out, note.number);
-	varint_put(out, note.flags);
-	varint_put_bytes(out, note.text.bytes, note.text.length);
+	loader_note_put(&note, out);
+}
+
+void loader_note_put(const struct loader_note *note, struct buffer *out)
+{
+	varint_put(out, note->action);
+	varint_put(out, note->trace);
+	varint_put(out, (uint64_t)note->key);
+	varint_put(out, (uint64_t)note->pid);
+	varint_put(out, note->base);
+	varint_put(out, note->number);
+	varint_put(out, note->flags);
+	varint_put_bytes(out, note->text.bytes, note->text.length);
 }
 
 struct loader_note loader_note_decode(struct varint_reader *in)

@@ -67,6 +67,8 @@ void loader_note_encode(const struct loader_classes *classes, const struct threa
 			const struct chapter_event *event, struct event *decoded,
 			struct buffer *out);
 
+void loader_note_put(const struct loader_note *note, struct buffer *out);
+
 /* Its text points into the input. */
 struct loader_note loader_note_decode(struct varint_reader *in);
 

@@ -189,6 +189,11 @@ const struct binary_mapping *mappings_find(const struct mappings *mappings,
 					   int64_t *until)
 {
 	struct query query = { *at, INT64_MIN, INT64_MAX };
+	if (mappings->meanings->traces[at->trace].origin.is_linux) {
+		uint32_t guest = id_map_get(&mappings->traces_by_process,
+					    (struct id_key){ 0, (uint64_t)at->pid });
+		query.at.trace = guest ? guest - 1 : at->trace;
+	}
 	const struct binary_mapping *mapping = at->pid == ID_NONE
 						       ? find_in_any_process(mappings, &query)
 						       : find_in_process(mappings, &query, 0);

@@ -61,6 +61,7 @@ struct mappings {
 	/* In order. The trace tells a first address only if another event reports the same load. */
 	VECTOR(struct dlopen_call) dlopens;
 	struct trace_processes *traces; /* like meanings.traces */
+	struct id_map traces_by_process; /* the last that tells of each, plus one */
 	struct gap_map gaps; /* in which loader events may be lost */
 	struct arena arena;
 };
@@ -70,10 +71,11 @@ struct mappings {
  * earlier call with those notes; NULL takes them all for 0. In mappings_replay.c.
  */
 void mappings_init(struct mappings *mappings, const struct schedule *schedule,
-		   struct varint_reader notes, const uint64_t *first_addresses);
+		   const struct gaps *gaps, struct varint_reader notes,
+		   const uint64_t *first_addresses);
 void mappings_deinit(struct mappings *mappings);
 
-/* An address in one process at one time. */
+/* An address in one process at one time. The trace may be the kernel's. */
 struct code_address {
 	uint32_t trace;
 	int64_t pid; /* or ID_NONE */

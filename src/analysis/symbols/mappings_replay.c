@@ -166,6 +166,10 @@ static void add_mapping(struct replay *replay, struct loader_process *process,
 					     note->base, note->key, note->key, INT64_MAX,
 					     may_be_unloaded, follows_unplaced });
 	id_map_set(&replay->latest_by_base, latest, (uint32_t)mappings->list.count);
+	struct id_map *traces = &mappings->traces_by_process;
+	if (note->pid != ID_NONE)
+		id_map_set(traces, id_map_entry(traces, (struct id_key){ 0, (uint64_t)note->pid }),
+			   note->trace + 1);
 	mappings->traces[note->trace].has_known |= note->pid != ID_NONE;
 	mappings->traces[note->trace].has_unknown |= note->pid == ID_NONE;
 }
@@ -246,7 +250,7 @@ static void repeat_without_pids(struct mappings *mappings)
 	for (size_t i = 0; i < meanings->class_count; i++) {
 		const struct class_meaning *meaning = &meanings->classes[i];
 		may_lack_pid[meaning->trace] |=
-			meaning->bound->action == EVENT_CALL_ENTRY && !meaning->emitter.vpid &&
+			!meaning->emitter.vpid &&
 			meanings->traces[meaning->trace].origin.pid == ID_NONE;
 	}
 	for (size_t i = 0, count = mappings->list.count; i < count; i++) {
@@ -297,16 +301,18 @@ static void prepare_for_searching(struct mappings *mappings)
 	}
 }
 
-static void map_gaps(struct mappings *mappings, const struct schedule *schedule)
+static void map_gaps(struct mappings *mappings, const struct schedule *schedule,
+		     const struct gaps *gaps)
 {
 	const struct trace_set *trace_set = schedule->selection->trace_index->trace_set;
 	AUTO(loader_classes) classes;
 	loader_classes_init(&classes, schedule->meanings, trace_set->catalog);
-	gap_map_init(&mappings->gaps, &schedule->gaps, trace_set, classes.wanted);
+	gap_map_init(&mappings->gaps, gaps, trace_set, classes.wanted);
 }
 
 void mappings_init(struct mappings *mappings, const struct schedule *schedule,
-		   struct varint_reader notes, const uint64_t *first_addresses)
+		   const struct gaps *gaps, struct varint_reader notes,
+		   const uint64_t *first_addresses)
 {
 	const struct meanings *meanings = schedule->meanings;
 	*mappings = (struct mappings){ meanings, .traces = xcalloc(meanings->trace_count,
@@ -322,7 +328,7 @@ void mappings_init(struct mappings *mappings, const struct schedule *schedule,
 	mark_dumped_libraries(&replay);
 	repeat_without_pids(mappings);
 	prepare_for_searching(mappings);
-	map_gaps(mappings, schedule);
+	map_gaps(mappings, schedule, gaps);
 }
 
 void mappings_deinit(struct mappings *mappings)
@@ -332,6 +338,7 @@ void mappings_deinit(struct mappings *mappings)
 	free(mappings->spaces.items);
 	free(mappings->dlopens.items);
 	free(mappings->traces);
+	id_map_deinit(&mappings->traces_by_process);
 	gap_map_deinit(&mappings->gaps);
 	arena_deinit(&mappings->arena);
 	*mappings = (struct mappings){ 0 };

@@ -1,6 +1,6 @@
 /*
- * Names the functions of binaries, for all snapshots of a mount. An answer stands for good,
- * whatever becomes of the file. Thread-safe.
+ * Names the functions and variables of binaries, for all snapshots of a mount. An answer stands for
+ * good, whatever becomes of the file. Thread-safe.
  */
 #ifndef CTFFS_SYMBOLS_SYMBOLIZER_H
 #define CTFFS_SYMBOLS_SYMBOLIZER_H
@@ -22,6 +22,9 @@ struct symbolizer_options {
 struct error *symbolizer_create(const struct symbolizer_options *options, struct symbolizer **ret);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
+/* Passes @message on, unless it has done so before. */
+void symbolizer_complain(struct symbolizer *symbolizer, const char *message);
+
 /* Sets @ret to the address that @binary was linked for, if a file tells it. Can be interrupted. */
 struct error *symbolizer_first_address(struct symbolizer *symbolizer, const struct binary *binary,
 				       uint64_t *ret);
@@ -31,6 +34,7 @@ struct error *symbolizer_first_address(struct symbolizer *symbolizer, const stru
  * symbolizer. It fails only if it is interrupted.
  */
 struct error *symbolizer_resolve(struct symbolizer *symbolizer, const struct binary *binary,
-				 const uint64_t *offsets, size_t count, const struct symbol **ret);
+				 enum address_kind kind, const uint64_t *offsets, size_t count,
+				 const struct symbol **ret);
 
 #endif

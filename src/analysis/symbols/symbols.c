@@ -4,32 +4,15 @@
 #include <inttypes.h>
 
 #include "base/interrupt.h"
+#include "symbols/borrowed_maps.h"
 #include "symbols/symbolizer.h"
-#include "symbols/symbols_scan.h"
 
-struct symbols {
-	const struct schedule *schedule;
-	struct symbolizer *symbolizer;
-	struct mappings mappings;
-	VECTOR(const struct symbol *) list;
-	struct id_map indexes; /* by binary and offset, plus one */
-	uint64_t hash;
-};
+/* Mappings */
 
-static void destroy(void *facts)
+/* Puts in @ret where each dlopen()ed library starts: as its file says, or else as the trace. */
+static struct error *find_first_addresses(struct symbolizer *symbolizer,
+					  const struct mappings *mappings, uint64_t *ret)
 {
-	struct symbols *symbols = facts;
-	mappings_deinit(&symbols->mappings);
-	id_map_deinit(&symbols->indexes);
-	free(symbols->list.items);
-	free(symbols);
-}
-
-/* Puts in @ret where each dlopen()ed library starts: as its file says, or else as the trace does.
- */
-static struct error *find_first_addresses(struct symbols *symbols, uint64_t *ret)
-{
-	const struct mappings *mappings = &symbols->mappings;
 	AUTO_POINTER(uint64_t) by_binary = xcalloc(mappings->binaries.count, sizeof(*by_binary));
 	for (size_t i = 0; i < mappings->binaries.count; i++)
 		by_binary[i] = ADDRESS_UNKNOWN;
@@ -40,29 +23,75 @@ static struct error *find_first_addresses(struct symbols *symbols, uint64_t *ret
 	for (size_t i = 0; i < mappings->dlopens.count; i++) {
 		uint32_t binary = mappings->dlopens.items[i].binary;
 		ret[i] = by_binary[binary];
-		TRY(symbolizer_first_address(symbols->symbolizer, &mappings->binaries.items[binary],
+		TRY(symbolizer_first_address(symbolizer, &mappings->binaries.items[binary],
 					     &ret[i]));
 	}
 	return NULL;
 }
 
-/* Adds to the hash what the mappings owe to files, which change behind the index's back. */
-static struct error *make_mappings(struct symbols *symbols, struct varint_reader notes)
+static struct error *make_mappings(struct engine *engine, struct mappings *mappings, uint64_t *hash)
 {
-	mappings_init(&symbols->mappings, symbols->schedule, notes, NULL);
-	size_t count = symbols->mappings.dlopens.count;
+	const struct schedule *schedule = engine->schedule;
+	AUTO_BUFFER bytes = { 0 };
+	TRY(scan_loader_notes(engine, &bytes));
+	AUTO(gaps) gaps = { 0 };
+	vector_for_each(gap, &schedule->gaps.list)
+		vector_push(&gaps.list, *gap);
+	if (engine->options.maps)
+		TRY(borrowed_maps_add(engine->options.maps, schedule, &bytes, &gaps));
+	*hash = text_hash(text_in(&bytes));
+	vector_for_each(gap, &gaps.list)
+		*hash = hash_bytes(*hash, gap, sizeof(*gap));
+	struct varint_reader notes = varint_reader(bytes.data, bytes.length);
+	mappings_init(mappings, schedule, &gaps, notes, NULL);
+
+	/* What they owe to files is in the hash too, since those change behind the index's back. */
+	size_t count = mappings->dlopens.count;
 	AUTO_POINTER(uint64_t) first_addresses = xcalloc(count, sizeof(*first_addresses));
-	TRY(find_first_addresses(symbols, first_addresses));
+	TRY(find_first_addresses(engine->options.symbolizer, mappings, first_addresses));
 	bool any_differs = false;
 	for (size_t i = 0; i < count; i++)
 		any_differs |= first_addresses[i] != 0;
 	if (any_differs) {
-		symbols->hash =
-			hash_bytes(symbols->hash, first_addresses, count * sizeof(uint64_t));
-		mappings_deinit(&symbols->mappings);
-		mappings_init(&symbols->mappings, symbols->schedule, notes, first_addresses);
+		*hash = hash_bytes(*hash, first_addresses, count * sizeof(uint64_t));
+		mappings_deinit(mappings);
+		mappings_init(mappings, schedule, &gaps, notes, first_addresses);
 	}
 	return NULL;
+}
+
+static void destroy_mappings(void *facts)
+{
+	mappings_deinit(facts);
+	free(facts);
+}
+
+static struct error *load_mappings(struct engine *engine, void **facts, uint64_t *hash)
+{
+	*facts = xcalloc(1, sizeof(struct mappings));
+	struct error *err = make_mappings(engine, *facts, hash);
+	if (err)
+		destroy_mappings(*facts);
+	return err;
+}
+
+const struct prescan mappings_prescan = { load_mappings, destroy_mappings };
+
+/* Symbols */
+
+struct symbols {
+	const struct mappings *mappings;
+	VECTOR(const struct symbol *) list;
+	struct id_map indexes; /* by offset_key(), plus one */
+	uint64_t hash;
+};
+
+void symbols_destroy(void *facts)
+{
+	struct symbols *symbols = facts;
+	id_map_deinit(&symbols->indexes);
+	free(symbols->list.items);
+	free(symbols);
 }
 
 static void add_symbol(struct symbols *symbols, struct id_key key, const struct symbol *symbol)
@@ -70,72 +99,97 @@ static void add_symbol(struct symbols *symbols, struct id_key key, const struct 
 	vector_push(&symbols->list, symbol);
 	id_map_set(&symbols->indexes, id_map_entry(&symbols->indexes, key),
 		   (uint32_t)symbols->list.count);
-	symbols->hash = hash_bytes(symbols->hash, symbol->name.bytes, symbol->name.length);
-	symbols->hash =
-		hash_string(symbols->hash, symbol->source.bytes ? symbol->source.bytes : "");
+	symbols->hash = hash_u64(symbols->hash, text_hash(symbol->name));
+	symbols->hash = hash_u64(symbols->hash, text_hash(symbol->source));
 }
 
-/* Of @count offsets in one binary. */
-static struct error *resolve(struct symbols *symbols, const struct id_key *keys, size_t count)
+/* Of @count offsets of one kind in one binary. */
+static struct error *resolve(struct symbols *symbols, struct symbolizer *symbolizer,
+			     const struct id_key *keys, size_t count)
 {
 	TRY(interrupt_check());
-	assert(keys->scope < symbols->mappings.binaries.count);
+	size_t binary = keys->scope / ADDRESS_KIND_COUNT;
+	assert(binary < symbols->mappings->binaries.count);
 	AUTO_POINTER(uint64_t) offsets = xcalloc(count, sizeof(*offsets));
 	for (size_t i = 0; i < count; i++)
 		offsets[i] = keys[i].id;
 	AUTO_POINTER(const struct symbol *) found = xcalloc(count, sizeof(const struct symbol *));
-	TRY(symbolizer_resolve(symbols->symbolizer, &symbols->mappings.binaries.items[keys->scope],
-			       offsets, count, found));
+	TRY(symbolizer_resolve(symbolizer, &symbols->mappings->binaries.items[binary],
+			       keys->scope % ADDRESS_KIND_COUNT, offsets, count, found));
 	for (size_t i = 0; i < count; i++)
 		add_symbol(symbols, keys[i], found[i]);
 	return NULL;
 }
 
-static struct error *find_symbols(struct symbols *symbols, struct engine *engine)
+static int compare_offsets(const void *left, const void *right)
 {
-	AUTO_BUFFER notes = { 0 };
-	TRY(scan_loader_notes(engine, &notes));
-	symbols->hash = text_hash(text_in(&notes));
-	vector_for_each(gap, &engine->schedule->gaps.list)
-		symbols->hash = hash_bytes(symbols->hash, gap, sizeof(*gap));
-	TRY(make_mappings(symbols, varint_reader(notes.data, notes.length)));
-	AUTO(code_offsets) offsets = { 0 };
-	TRY(scan_called_offsets(engine, &symbols->mappings, symbols->hash, &offsets));
-	const struct id_key *all = offsets.list.items;
-	for (size_t first = 0, end; first < offsets.list.count; first = end) {
-		end = PARTITION_POINT(i, first, offsets.list.count,
-				      all[i].scope == all[first].scope);
-		TRY(resolve(symbols, all + first, end - first));
-	}
-	return NULL;
+	const struct id_key *a = left, *b = right;
+	return a->scope != b->scope ? COMPARE(a->scope, b->scope) : COMPARE(a->id, b->id);
 }
 
-static struct error *load(struct engine *engine, void **facts, uint64_t *hash)
+struct error *symbols_resolve(struct engine *engine, const struct mappings *mappings,
+			      struct address_keys *offsets, struct symbols **ret)
 {
 	struct symbols *symbols = xmalloc(sizeof(*symbols));
-	*symbols = (struct symbols){ engine->schedule, engine->options.symbolizer };
-	struct error *err = find_symbols(symbols, engine);
-	*facts = symbols;
-	*hash = symbols->hash;
+	*symbols = (struct symbols){ mappings };
+	vector_sort(&offsets->list, compare_offsets);
+	const struct id_key *all = offsets->list.items;
+	struct error *err = NULL;
+	for (size_t first = 0, end; !err && first < offsets->list.count; first = end) {
+		end = PARTITION_POINT(i, first, offsets->list.count,
+				      all[i].scope == all[first].scope);
+		err = resolve(symbols, engine->options.symbolizer, all + first, end - first);
+	}
 	if (err)
-		destroy(symbols);
+		symbols_destroy(symbols);
+	else
+		*ret = symbols;
 	return err;
 }
 
-/* Spares a run's lookups the search. */
-struct symbol_cache {
-	struct address_cache addresses;
-	struct arena arena;
-};
-
-static void cache_deinit(void *arg)
+const struct symbol *symbols_find(const struct symbols *symbols, struct id_key offset)
 {
-	struct symbol_cache *cache = arg;
-	address_cache_deinit(&cache->addresses);
-	arena_deinit(&cache->arena);
+	uint32_t index = id_map_get(&symbols->indexes, offset);
+	return index ? symbols->list.items[index - 1] : NULL;
 }
 
-const struct prescan symbols_prescan = { load, destroy, sizeof(struct symbol_cache), cache_deinit };
+struct error *symbols_load(struct engine *engine, const struct address_use *use, void **facts,
+			   uint64_t *hash)
+{
+	const void *mappings;
+	uint64_t mappings_hash;
+	TRY(engine_prescan(engine, &mappings_prescan, &mappings, &mappings_hash));
+	AUTO(address_keys) offsets = { 0 };
+	TRY(scan_addresses(engine, &(struct address_scan){ use, mappings, mappings_hash },
+			   &offsets));
+	struct symbols *symbols;
+	TRY(symbols_resolve(engine, mappings, &offsets, &symbols));
+	*facts = symbols;
+	*hash = hash_u64(mappings_hash, symbols->hash);
+	return NULL;
+}
+
+/* An exit without its entry is named too, as unfinished. */
+static struct error *load_called(struct engine *engine, void **facts, uint64_t *hash)
+{
+	static const struct address_use calls = { "calls",
+						  &tracer_vocabulary,
+						  BIT(EVENT_CALL_ENTRY) | BIT(EVENT_CALL_EXIT),
+						  { { ARG_NUMBER, ADDRESS_OF_FUNCTION } } };
+	return symbols_load(engine, &calls, facts, hash);
+}
+
+const struct prescan symbols_prescan = SYMBOLS_PRESCAN(load_called);
+
+/* Lookups */
+
+void symbol_cache_deinit(void *cache)
+{
+	struct symbol_cache *own = cache;
+	for (size_t kind = 0; kind < ADDRESS_KIND_COUNT; kind++)
+		address_cache_deinit(&own->addresses[kind]);
+	arena_deinit(&own->arena);
+}
 
 static const struct symbol *bare_address(struct arena *arena, uint64_t address)
 {
@@ -144,17 +198,20 @@ static const struct symbol *bare_address(struct arena *arena, uint64_t address)
 	return symbol;
 }
 
-const struct symbol *run_symbol(struct run *run, const struct code_address *at)
+const struct symbol *run_symbol_of(struct run *run, const struct prescan *prescan,
+				   enum address_kind kind, const struct code_address *at)
 {
 	void *own;
-	const struct symbols *symbols = run_facts(run, &symbols_prescan, &own);
+	const struct symbols *symbols = run_facts(run, prescan, &own);
 	struct symbol_cache *cache = own;
 	struct cached_address *cached =
-		address_cache_find(&cache->addresses, &symbols->mappings, at);
+		address_cache_find(&cache->addresses[kind], symbols->mappings, at);
 	if (likely(cached->symbol))
 		return cached->symbol;
-	uint32_t index = cached->mapping ? id_map_get(&symbols->indexes, called_offset(cached)) : 0;
-	cached->symbol =
-		index ? symbols->list.items[index - 1] : bare_address(&cache->arena, at->address);
+	if (cached->mapping)
+		cached->symbol =
+			symbols_find(symbols, offset_key(cached->mapping, kind, at->address));
+	if (!cached->symbol || !cached->symbol->name.length)
+		cached->symbol = bare_address(&cache->arena, at->address);
 	return cached->symbol;
 }

@@ -6,8 +6,7 @@
 #include "engine/reducer.h"
 #include "symbols/address_cache.h"
 #include "symbols/loader_events.h"
-
-#define CALLS (BIT(EVENT_CALL_ENTRY) | BIT(EVENT_CALL_EXIT))
+#include "symbols/symbolizer.h"
 
 /* Loader notes */
 
@@ -74,100 +73,159 @@ struct error *scan_loader_notes(struct engine *engine, struct buffer *out)
 	return err;
 }
 
-/* Offsets */
+/* Addresses */
 
-struct offsets {
-	struct sum sum;
-	struct code_offsets all;
-	struct id_map known; /* a set of the same */
+void address_keys_add(struct address_keys *keys, struct id_key key)
+{
+	struct id_entry *entry = id_map_entry(&keys->known, key);
+	if (!entry->value)
+		vector_push(&keys->list, key);
+	id_map_set(&keys->known, entry, true);
+}
+
+void address_keys_deinit(struct address_keys *keys)
+{
+	free(keys->list.items);
+	id_map_deinit(&keys->known);
+}
+
+struct search {
+	const struct address_scan *scan;
+	struct address_fields fields;
 };
 
-static struct offsets *offsets_of(struct sum *sum)
+struct found {
+	struct sum sum;
+	struct address_keys keys;
+};
+
+static struct address_keys *found_keys(struct sum *sum)
 {
-	return CONTAINER_OF(sum, struct offsets, sum);
+	return &CONTAINER_OF(sum, struct found, sum)->keys;
 }
 
-static void add_offset(struct offsets *offsets, struct id_key offset)
-{
-	struct id_entry *entry = id_map_entry(&offsets->known, offset);
-	if (!entry->value)
-		vector_push(&offsets->all.list, offset);
-	id_map_set(&offsets->known, entry, true);
-}
-
-/* An exit without its entry is named too, as unfinished. */
-static void add_offsets(struct sum *sum, const struct attribution *chapter)
+static NOINLINE void add_address(struct sum *sum, struct cached_address *cached,
+				 enum address_kind kind)
 {
 	static const struct symbol added;
+	const struct search *search = sum->reduction->settings;
+	const struct binary_mapping *mapping = cached->mapping;
+	uint64_t process = cached->at.pid == ID_NONE ? PROCESS_NONE : (uint64_t)cached->at.pid;
+	cached->symbol = &added;
+	if (search->scan->tells_processes)
+		address_keys_add(
+			found_keys(sum),
+			(struct id_key){ process << 32 | (mapping ? mapping->first + 1 : 0),
+					 cached->at.address });
+	else if (mapping)
+		address_keys_add(found_keys(sum), offset_key(mapping, kind, cached->at.address));
+}
+
+static void add_field(struct sum *sum, const struct attribution *chapter, size_t which)
+{
+	const struct search *search = sum->reduction->settings;
 	const struct schedule *schedule = chapter->schedule;
 	AUTO(address_cache) cache = { 0 };
 	vector_for_each(event, &chapter->events.list) {
-		if (!(BIT(event->action) & CALLS))
+		const struct field_class *field =
+			event->flags & EVENT_IS_DEATH
+				? NULL
+				: search->fields.by_class[event->class][which];
+		if (!field)
 			continue;
-		const struct class_meaning *meaning = &schedule->meanings->classes[event->class];
-		const struct code_address at = {
-			meaning->trace, loader_process_of(&schedule->threads, event),
-			(uint64_t)field_integer(event, meaning->bound->fields[ARG_NUMBER]),
-			event->key
-		};
+		const struct code_address at = { schedule->meanings->classes[event->class].trace,
+						 loader_process_of(&schedule->threads, event),
+						 (uint64_t)field_integer(event, field),
+						 event->key };
 		struct cached_address *cached =
-			address_cache_find(&cache, sum->reduction->settings, &at);
-		if (unlikely(!cached->symbol && cached->mapping)) {
-			cached->symbol = &added;
-			add_offset(offsets_of(sum), called_offset(cached));
-		}
+			address_cache_find(&cache, search->scan->mappings, &at);
+		if (unlikely(!cached->symbol))
+			add_address(sum, cached, search->scan->use->fields[which].kind);
 	}
 }
 
-static void save_offsets(struct sum *sum, struct buffer *out)
+static void add_addresses(struct sum *sum, const struct attribution *chapter)
 {
-	vector_for_each(offset, &offsets_of(sum)->all.list) {
-		varint_put(out, offset->scope);
-		varint_put(out, offset->id);
+	const struct search *search = sum->reduction->settings;
+	for (size_t i = 0; i < MOST_ADDRESS_FIELDS && search->scan->use->fields[i].kind; i++)
+		add_field(sum, chapter, i);
+}
+
+static void save_addresses(struct sum *sum, struct buffer *out)
+{
+	vector_for_each(key, &found_keys(sum)->list) {
+		varint_put(out, key->scope);
+		varint_put(out, key->id);
 	}
 }
 
-static void merge_offsets(struct sum *sum, struct varint_reader in)
+static void merge_addresses(struct sum *sum, struct varint_reader in)
 {
 	while (varint_more(&in)) {
-		uint64_t binary = varint_get(&in);
-		add_offset(offsets_of(sum), (struct id_key){ binary, varint_get(&in) });
+		uint64_t scope = varint_get(&in);
+		address_keys_add(found_keys(sum), (struct id_key){ scope, varint_get(&in) });
 	}
-	if (offsets_of(sum)->known.count > LIMIT_FUNCTIONS)
-		sum->error = error_create(EFBIG, "more than the limit of %u functions are called",
-					  LIMIT_FUNCTIONS);
+	if (found_keys(sum)->list.count > LIMIT_FUNCTIONS)
+		sum->error = error_create(
+			EFBIG, "more than the limit of %u functions or addresses need names",
+			LIMIT_FUNCTIONS);
 }
 
-static void deinit_offsets(struct sum *sum)
+static void deinit_addresses(struct sum *sum)
 {
-	code_offsets_deinit(&offsets_of(sum)->all);
-	id_map_deinit(&offsets_of(sum)->known);
+	address_keys_deinit(found_keys(sum));
 }
 
-static int compare_offsets(const void *left, const void *right)
+static void log_missing_dump(struct engine *engine, const struct trace *trace)
 {
-	const struct id_key *a = left, *b = right;
-	return a->scope != b->scope ? COMPARE(a->scope, b->scope) : COMPARE(a->id, b->id);
+	AUTO_FREE char *message = xasprintf(
+		"%s%saddresses have no names, since the trace lacks the state dump; %s",
+		trace->name, *trace->name ? ": " : "",
+		engine->options.maps ? "that of maps= is of another host, boot or process"
+				     : "for a snapshot, a later chunk or a cut, take it from an "
+				       "earlier part with "
+				       "-o maps=TRACE, and otherwise enable lttng_ust_statedump:*");
+	symbolizer_complain(engine->options.symbolizer, message);
 }
 
-struct error *scan_called_offsets(struct engine *engine, const struct mappings *mappings,
-				  uint64_t hash, struct code_offsets *ret)
+static void log_missing_dumps(struct engine *engine, const struct search *search)
 {
-	static const struct reducer reducer = { "called offsets",	1,
-						sizeof(struct offsets), .add_chapter = add_offsets,
-						save_offsets,		merge_offsets,
-						deinit_offsets };
-	if (!mappings->list.count)
+	const struct meanings *meanings = engine->meanings;
+	const uint64_t *counts = engine->schedule->selection->table_counts;
+	for (size_t i = 0; i < meanings->class_count; i++) {
+		uint32_t trace = meanings->classes[i].trace;
+		const struct trace_processes *told = &search->scan->mappings->traces[trace];
+		if (search->fields.wanted[i] && !(told->has_known | told->has_unknown) &&
+		    trace_is_user_space(&meanings->traces[trace]) &&
+		    counts[meanings->catalog->classes[i].table->index])
+			log_missing_dump(engine, meanings->traces[trace].trace);
+	}
+}
+
+static void search_deinit(struct search *search)
+{
+	address_fields_deinit(&search->fields);
+}
+
+struct error *scan_addresses(struct engine *engine, const struct address_scan *scan,
+			     struct address_keys *ret)
+{
+	static const struct reducer reducer = { "addresses",	      1,
+						sizeof(struct found), .add_chapter = add_addresses,
+						save_addresses,	      merge_addresses,
+						deinit_addresses };
+	AUTO(search) search = { scan };
+	address_fields_init(&search.fields, scan->use, engine->meanings);
+	log_missing_dumps(engine, &search);
+	if (!search.fields.has_any || !(scan->mappings->list.count || scan->tells_processes))
 		return NULL;
 	AUTO(plan) plan;
 	TRY(plan_init(&plan, engine, NULL, 0));
-	AUTO_POINTER(bool) wanted = meanings_classes(engine->meanings, CALLS);
-	plan_want(&plan, wanted);
-	struct offsets offsets = { 0 };
+	plan_want(&plan, search.fields.wanted);
+	struct found found = { 0 };
+	uint64_t hash = hash_string(scan->mappings_hash, scan->use->name);
 	struct error *err = reduce(
-		&(struct reduction){ &reducer, &plan, &SCOPE_ALL, mappings, hash }, &offsets.sum);
-	id_map_deinit(&offsets.known);
-	*ret = offsets.all;
-	vector_sort(&ret->list, compare_offsets);
+		&(struct reduction){ &reducer, &plan, &SCOPE_ALL, &search, hash }, &found.sum);
+	*ret = found.keys;
 	return err;
 }

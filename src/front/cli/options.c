@@ -39,6 +39,7 @@ const char options_help[] =
 	"                 read the data with that metadata, which may lie anywhere\n"
 	"  -o rules=FILE  say what your own events mean; see ctffs-rules(5)\n"
 	"  -o sysroot=DIR find the traced programs below DIR, for function names\n"
+	"  -o maps=TRACE  name functions by the state dump of that trace, as for a snapshot\n"
 	"  -o threads=N   decode on N threads (default: one a processor)\n"
 	"  -o cache=SIZE  memory for read-ahead and filters, such as 256M (default: 64M)\n"
 	"  -o follow      keep up with a trace that is still being written\n"
@@ -128,6 +129,12 @@ static struct error *take_sysroot(struct options *options, const char *value)
 {
 	options->volume.sysroot = value;
 	return *value ? NULL : error_create(EINVAL, "sysroot= needs a directory");
+}
+
+static struct error *take_maps(struct options *options, const char *value)
+{
+	options->volume.maps = value;
+	return *value ? NULL : error_create(EINVAL, "maps= needs a trace");
 }
 
 static struct error *take_threads(struct options *options, const char *value)
@@ -256,6 +263,7 @@ static const struct {
 	{ "clock=", take_clock },     { "shift=", take_shift },	    { "umask=", take_umask },
 	{ "uid=", take_uid },	      { "gid=", take_gid },	    { "metadata=", take_metadata },
 	{ "sysroot=", take_sysroot }, { "drift=", take_drift },	    { "rules=", take_rules },
+	{ "maps=", take_maps },
 };
 
 static struct error *take_setting(struct options *options, const char *setting)

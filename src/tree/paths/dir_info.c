@@ -1,6 +1,10 @@
-/* info/: the reports of report/report.c, and each trace's metadata as text. */
+/* info/: the reports of report/report.c, the symbols, and each trace's metadata as text. */
+#include <errno.h>
+
 #include "paths/entries.h"
+#include "paths/table_file.h"
 #include "report/report.h"
+#include "symbols/symbol_list.h"
 
 /* The node's data is the trace, or NULL for the only one. */
 static struct error *open_metadata(const struct node *node, struct content **ret)
@@ -62,20 +66,42 @@ static struct error *open_report(const struct node *node, struct content **ret)
 
 static const struct file_ops report_file = { open_report, .checks_tests = true };
 
+static struct error *make_symbol_rows(const struct node *node, struct row_source **ret)
+{
+	struct engine *engine;
+	TRY(snapshot_load_engine(node->snapshot, &engine));
+	return symbol_list_rows(engine, ret);
+}
+
+static struct error *lookup_symbols(struct node *node, char *name)
+{
+	struct table_file *file = ARENA_NEW(&node->arena, struct table_file, 1);
+	file->make_rows = make_symbol_rows;
+	if (!table_file_cut_format(file, name) || !streq(name, "symbols"))
+		return no_such_entry();
+	if (!symbol_list_is_declared(snapshot_meanings(node->snapshot)))
+		return error_create(ENOENT, "the trace has no code addresses; record them with "
+					    "`lttng add-context -u -t ip`");
+	/* It is of the whole trace, so that it joins with any narrowed events. */
+	node->tests.count = 0;
+	return node_become_table(node, file);
+}
+
 static struct error *lookup(struct node *node, char *name)
 {
 	for (size_t i = 0; i < report_count; i++) {
 		if (streq(name, reports[i].name))
 			return node_become_file(node, &report_file, &reports[i]);
 	}
-	return no_such_entry();
+	return lookup_symbols(node, name);
 }
 
 static struct error *list(const struct node *node, struct listing *listing)
 {
-	(void)node;
 	for (size_t i = 0; i < report_count; i++)
 		listing_add(listing, reports[i].name, false);
+	if (symbol_list_is_declared(snapshot_meanings(node->snapshot)))
+		listing_add(listing, "symbols.csv", false);
 	return NULL;
 }
 

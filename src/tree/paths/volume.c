@@ -16,6 +16,7 @@
 #include "report/report.h"
 #include "snapshot/calibration.h"
 #include "snapshot/follower.h"
+#include "snapshot/maps_trace.h"
 #include "symbols/symbolizer.h"
 #include "trace/access.h"
 
@@ -162,6 +163,8 @@ static struct error *take_first_snapshot(struct volume *volume,
 	TRY(symbolizer_create(&(struct symbolizer_options){ options->sysroot, options->mount_point,
 							    complain, volume },
 			      &analyses->symbolizer));
+	if (options->maps)
+		TRY(maps_trace_read(options->maps, &volume->context, &analyses->maps));
 	AUTO(found_traces) found;
 	found_traces_search(&found, volume->root, NULL);
 	TRY(set_shifts(volume, options, &found));
@@ -256,6 +259,7 @@ void volume_close(struct volume *volume)
 	follower_stop(volume->follower);
 	snapshot_put(volume->latest.snapshot);
 	symbolizer_destroy(volume->snapshot_options.engine_options.symbolizer);
+	borrowed_maps_destroy(volume->snapshot_options.engine_options.maps);
 	histories_destroy(volume->snapshot_options.engine_options.histories);
 	index_context_deinit(&volume->context);
 	if (volume->context.units_decoded)

@@ -36,6 +36,7 @@ struct volume_options {
 	const char *mount_point; /* absolute and resolved, so as not to search it; or NULL */
 	const char *sysroot; /* below which the traced binaries are; or NULL */
 	const char *rules; /* a file that says what the trace's own events mean; or NULL */
+	const char *maps; /* a trace that has the state dump which this one lacks; or NULL */
 	const char *index; /* NULL for the user's cache directory */
 	bool no_index;
 	bool distrust_index; /* write it, but decode everything afresh */
