@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import socket
 from collections import Counter
 from types import SimpleNamespace
 
@@ -10,7 +11,8 @@ import pytest
 
 from support import tracers
 from support.recipes import recipe
-from support.run import babeltrace, records, tool
+from support.run import ROOT, babeltrace, records, tool
+from support.script import Script, pick
 
 SOURCE = tracers.PROGRAMS / "contend.c"
 HELPERS = "libc-wrapper", "pthread-wrapper", "cyg-profile"
@@ -67,6 +69,22 @@ def test_a_contended_mutex_has_its_symbol_and_its_holder(ctffs, run):
     assert [row["site"] for row in locks if row["name"] == "table+0x8"] == ["main"]
 
 
+def test_a_futex_of_a_kernel_trace_has_the_symbol_of_user_space(ctffs, by_ip, tmp_path):
+    wait = ctffs.records(by_ip.trace, "where/name:eq:accounts/spans/locks.jsonl")[0]
+    dump = ctffs.rows(by_ip.trace, "events/lttng_ust_statedump:bin_info.csv")
+    (base,) = {int(row["baddr"]) for row in dump if row["path"] == str(by_ip.program)}
+    offset = re.search(rb"(\w+) b accounts", tool("nm", by_ip.program))[1]
+    shutil.copytree(by_ip.trace, tmp_path / "ust")
+    kernel, time = Script("kernel", "tid"), wait["time_ns"]
+    kernel.trace.env = kernel.trace.env | {"hostname": socket.gethostname()}
+    ids = {"tid": by_ip.pid, "pid": by_ip.pid, "name": "contend"}
+    kernel(time - 2, "lttng_statedump_process_state", by_ip.pid, **ids)
+    kernel(time + 10**9, "syscall_entry_futex", by_ip.pid, uaddr=base + int(offset, 16), op=128)
+    kernel(time + 10**9 + 1, "syscall_exit_futex", by_ip.pid, ret=0)
+    kernel.write(tmp_path / "kernel")
+    assert pick(ctffs, tmp_path, "where/kind:eq:futex/spans/locks", "name") == [("accounts",)]
+
+
 def test_the_planted_leaks_are_found(ctffs, run):
     totals = Counter()
     for row in ctffs.records(run.trace, LEAKS):
@@ -92,6 +110,16 @@ def test_the_recipes(ctffs, by_ip):
     assert f",accounts,{by_ip.waiter},".encode() in locks
 
 
+def test_the_examples_of_the_manual(ctffs, by_ip):
+    manual = (ROOT / "man/ctffs-analyses.7").read_text().split(".Sh LOCKS AND MEMORY")[1]
+    examples = re.findall(r"^\$ ([^\n]*)\n(.*?)^\.Ed", manual.split(".Sh")[0], re.M | re.S)
+    assert len(examples) == 4
+    with ctffs.mount(by_ip.trace) as mount:
+        for command, shown in examples:
+            output = tool("sh", "-c", command, cwd=mount.path).decode()
+            assert re.sub(r"\d+", "0", output) == re.sub(r"\d+", "0", shown)
+
+
 def test_new_is_credited_to_its_caller(ctffs, record):
     run = record(tracers.PROGRAMS / "new.cpp", "vpid vtid ip", "-finstrument-functions")
     leaks = {row["name"]: row["bytes"] for row in ctffs.records(run.trace, LEAKS)}
@@ -110,9 +138,12 @@ def test_symbols_are_those_that_babeltrace_shows(ctffs, by_ip):
     )
     own = [row for row in symbols if row["binary"] == str(by_ip.program)]
     assert len(own) > 8
-    assert {(int(ip, 16), function, source) for ip, function, source in shown} == {
-        (row["address"], f"{row['name']}+{row['offset']:#x}", row["source"]) for row in own
+    assert {(int(ip, 0), function) for ip, function, _ in shown} == {
+        (row["address"], f"{row['name']}+{row['offset']:#x}") for row in own
     }
+    # Babeltrace has none in the middle of a line.
+    sources = {(int(ip, 0), source) for ip, _, source in shown if source}
+    assert sources and sources <= {(row["address"], row["source"]) for row in own}
     assert "symbols.csv" in ctffs.ls(by_ip.trace, "where/size:eq:24/info")
     assert ctffs.records(by_ip.trace, "where/size:eq:24/info/symbols.jsonl") == symbols
 
