@@ -120,7 +120,7 @@ def switch(kernel, time, old, new, state=1):
 
 @pytest.mark.parametrize("contexts", ["vpid vtid", ""])
 @pytest.mark.parametrize("ending", ["death", "exec"])
-def test_a_process_that_ends_leaves_nothing_open(ctffs, tmp_path, contexts, ending):
+def test_a_process_that_ends_leaves_nothing_open(ctffs, viewer, tmp_path, contexts, ending):
     kernel, program = Script("kernel", ""), Program(contexts)
     for tid in 100, 200:
         kernel(1, "lttng_statedump_process_state", tid=tid, pid=tid, name=f"p{tid}")
@@ -142,6 +142,12 @@ def test_a_process_that_ends_leaves_nothing_open(ctffs, tmp_path, contexts, endi
     assert pick(ctffs, tmp_path, LEAKS, columns) == [other]
     earlier = pick(ctffs, tmp_path, f"time/..@25/{LEAKS}", columns)
     assert earlier == [other, (100, "p100", 2, 6, False)]
+    for window, values in ("", [1, 3, 6, 10, 15, 12, 7, 6, 0]), ("time/@23../", [6, 0]):
+        viewer.load(ctffs.cat(tmp_path, f"{window}profile/timeline.pftrace"))
+        graph = "counter c join counter_track t on t.id = track_id where name glob 'heap of p100 *'"
+        found = viewer.select("ts, cast(value as int)", graph)
+        assert [value for _, value in sorted(found)] == values
+        assert not viewer.select("name", "slice where category = 'allocations'")
 
 
 def test_leaks_is_refused_without_its_events(ctffs, tmp_path):

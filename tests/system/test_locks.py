@@ -75,6 +75,17 @@ def test_recursion_and_trylock(ctffs, tmp_path):
     assert pick(ctffs, tmp_path, "spans/open/locks", "tid holder_tid") == [(101, 100)]
 
 
+def test_the_timeline_draws_waits(ctffs, viewer, tmp_path):
+    program = Program()
+    program.lock(1, 100)
+    program.ask(5, 101)
+    program.unlock(20, 100)
+    program.get(21, 101)
+    viewer.load(ctffs.cat(program.write(tmp_path), "profile/timeline.pftrace"))
+    slices = sorted(viewer.select("name, ts, dur", "slice where category = 'locks'"))
+    assert slices == [("0x70", 1, 1), ("0x70", 5, 16)]
+
+
 def test_a_deadlock_is_two_open_rows(ctffs, tmp_path):
     program = Program()
     program.lock(1, 100, 0xA)

@@ -11,6 +11,7 @@
 #include "analyses/allocations.h"
 
 #include <assert.h>
+#include <inttypes.h>
 
 #include "analyses/asker.h"
 
@@ -54,6 +55,7 @@ enum value_kind {
 	SCOPE_HEAP, /* by process */
 	SCOPE_BLOCK, /* by process and address */
 	SCOPE_DISPLACED, /* likewise */
+	SCOPE_TOTAL, /* by process */
 	SCOPES_PER_SESSION,
 };
 
@@ -77,6 +79,15 @@ struct process_heap {
 	uint64_t newest;
 	/* Where processes are unknown: the key of the last free() that found no block, plus one. */
 	int64_t stray_until;
+};
+
+/* The bytes of a process's blocks, for heap_bytes_tracker. */
+struct total {
+	uint64_t bytes;
+	/* Of its last sample. */
+	uint64_t sampled_bytes;
+	int64_t key;
+	uint32_t stream, class, is_sampled, unused;
 };
 
 static_assert(sizeof(struct source) <= sizeof(struct live_block), "a value is as large as a block");
@@ -150,7 +161,17 @@ static bool may_be_freed(struct run *run, const struct allocation *allocation)
 	       (unknown && unknown->stray_until && unknown->stray_until > since);
 }
 
-/* Lists */
+/* Lists and totals */
+
+static bool counts_bytes(const struct run *run)
+{
+	return run->table->tracker == &heap_bytes_tracker;
+}
+
+static struct total *total_of(struct run *run, const struct live_block *block)
+{
+	return state_obtain(run->state, key_in(state_key_of(block), SCOPE_TOTAL, 0));
+}
 
 static struct live_block *find_block(struct run *run, struct state_key heap, uint64_t address)
 {
@@ -160,6 +181,8 @@ static struct live_block *find_block(struct run *run, struct state_key heap, uin
 static void link_block(struct run *run, struct live_block *block)
 {
 	struct state_key key = state_key_of(block);
+	if (counts_bytes(run))
+		total_of(run, block)->bytes += block->bytes;
 	if (key.index & UNKNOWN_PROCESS || run->meanings->traces[run->trace].host == run->trace)
 		return;
 	struct process_heap *heap = state_obtain(run->state, key_in(key, SCOPE_HEAP, 0));
@@ -171,6 +194,10 @@ static void link_block(struct run *run, struct live_block *block)
 static void unlink_block(struct run *run, const struct live_block *block)
 {
 	struct state_key key = state_key_of(block);
+	if (key.scope % SCOPES_PER_SESSION != SCOPE_BLOCK)
+		return;
+	if (counts_bytes(run))
+		total_of(run, block)->bytes -= block->bytes;
 	if (block->older)
 		find_block(run, key, block->older)->newer = block->newer;
 	if (block->newer) {
@@ -178,7 +205,7 @@ static void unlink_block(struct run *run, const struct live_block *block)
 		return;
 	}
 	struct process_heap *heap = state_find(run->state, key_in(key, SCOPE_HEAP, 0));
-	if (key.scope % SCOPES_PER_SESSION != SCOPE_BLOCK || !heap || heap->newest != key.id)
+	if (!heap || heap->newest != key.id)
 		return;
 	heap->newest = block->older;
 	if (!heap->newest)
@@ -238,17 +265,16 @@ static void displace(struct run *run, struct live_block *block)
 		return;
 	}
 	unlink_block(run, block);
-	struct live_block *moved = state_add(run->state, key);
-	*moved = *block;
-	moved->older = moved->newer = 0;
+	*(struct live_block *)state_add(run->state, key) = *block;
 	state_remove(run->state, block);
 }
 
 static struct source *obtain_source(struct run *run, const struct span *span, uint64_t *hash)
 {
 	bool is_doubtful = run->event->flags & EVENT_THREAD_IS_UNSURE;
-	struct asker asker =
-		asker_at_hand(run, &ip_symbols, run_own_integer(run, OWN_IP), &is_doubtful);
+	struct asker asker = { ID_NONE, ID_NONE };
+	if (!counts_bytes(run))
+		asker = asker_at_hand(run, &ip_symbols, run_own_integer(run, OWN_IP), &is_doubtful);
 	struct source wanted = {
 		asker, span->lag, span->thread, span->begin.stream, span->begin.class, is_doubtful
 	};
@@ -415,4 +441,106 @@ const struct tracker allocations_tracker = {
 	.finish = finish,
 	.name_row = name_row,
 	.fill_row = fill_row,
+};
+
+/* Live bytes. It follows the blocks with nobody listening, and then reports a changed total. */
+
+static struct allocation sample_of(const struct total *total)
+{
+	uint32_t process = state_key_of(total).index;
+	return (struct allocation){
+		{ { total->key, .stream = total->stream, total->class },
+		  .cpu = CPU_NONE,
+		  .lane = process },
+		.bytes = total->sampled_bytes,
+		process & UNKNOWN_PROCESS ? PROCESS_NONE : process,
+	};
+}
+
+static void end_sample(struct run *run, const struct total *total)
+{
+	struct allocation sample = sample_of(total);
+	if (total->is_sampled)
+		run_abandon(run, &sample.span, false);
+}
+
+static void sample_total(struct run *run, struct total *total)
+{
+	if (!total || total->bytes == total->sampled_bytes)
+		return;
+	end_sample(run, total);
+	if (!total->is_sampled) {
+		total->stream = run->event->packet->stream;
+		total->class = run->event->class;
+	}
+	total->is_sampled = true;
+	total->key = run->key;
+	total->sampled_bytes = total->bytes;
+	struct allocation sample = sample_of(total);
+	run_begin(run, &sample.span);
+}
+
+static void count_event(struct run *run, const struct chapter_event *event)
+{
+	struct span_sink *sink = run->sink;
+	run->sink = NULL;
+	(event->flags & EVENT_IS_DEATH ? forget : step)(run, event);
+	run->sink = sink;
+	if (run->own->action) {
+		sample_total(run,
+			     state_find(run->state, key_in(heap_at_hand(run), SCOPE_TOTAL, 0)));
+		return;
+	}
+	uint32_t process = thread_process(run->threads, event->thread, run->key);
+	for (uint32_t session = 0; session < run->meanings->session_count; session++) {
+		struct total *total = state_find(
+			run->state, key_in(key_of_heap(session, process), SCOPE_TOTAL, 0));
+		sample_total(run, total);
+		if (total && !total->bytes) {
+			end_sample(run, total);
+			state_remove(run->state, total);
+		}
+	}
+}
+
+static void finish_total(struct run *run, void *value)
+{
+	if (state_key_of(value).scope % SCOPES_PER_SESSION == SCOPE_TOTAL)
+		end_sample(run, value);
+}
+
+static struct text name_total(const struct span_row *row)
+{
+	struct run *run = row->run;
+	uint32_t process = CONTAINER_OF(row->span, const struct allocation, span)->process;
+	if (!process)
+		return text_of("heap of unknown processes (bytes, doubtful)");
+	struct text name = process_name(run->threads, process);
+	bool has_losses =
+		gap_in_trace(&run->table->gaps, span_trace(run, row->span), INT64_MIN, INT64_MAX);
+	return run_printf(
+		run, "heap of %s %" PRId64 " (bytes%s)", name.length ? name.bytes : "process",
+		run->threads->processes.items[process].pid, has_losses ? ", doubtful" : "");
+}
+
+static void fill_total(const struct span_row *row, struct datum *own)
+{
+	*own = datum_unsigned(CONTAINER_OF(row->span, const struct allocation, span)->bytes);
+}
+
+const struct tracker heap_bytes_tracker = {
+	"heap bytes",
+	1,
+	(const struct span_column[]){ { { "value", ROW_UINT64 } }, { { NULL } } },
+	SHOWN_AS_COUNTERS,
+	.begins = BIT(EVENT_ALLOCATE) | BIT(EVENT_REALLOCATE),
+	.ends = BIT(EVENT_FREE),
+	.others = BIT(EVENT_EXEC),
+	.vocabulary = &vocabulary,
+	.value_size = sizeof(struct live_block),
+	.step = count_event,
+	.forget = count_event,
+	.finish = finish_total,
+	.name_row = name_total,
+	.fill_row = fill_total,
 };

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyses/allocations.h"
 #include "engine/event_columns.h"
 #include "format/number.h"
 
@@ -121,10 +122,14 @@ void counter_tables_find(struct span_tables *tables, struct engine *engine)
 						samples_tracker.name,
 						.settings_hash =
 							engine->meanings->ruled.counters_hash };
-	struct span_table *table = engine_table(engine, &description, &(struct arena){ 0 });
-	if (span_table_beginnings(table, engine->meanings,
-				  engine->schedule->selection->table_counts))
-		vector_push(&tables->list, table);
+	struct span_table *const all[] = { engine_table(engine, &description, &(struct arena){ 0 }),
+					   engine_table_of(engine, &heap_bytes_tracker) };
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
+		if (span_table_is_declared(all[i]) &&
+		    span_table_beginnings(all[i], engine->meanings,
+					  engine->schedule->selection->table_counts))
+			vector_push(&tables->list, all[i]);
+	}
 }
 
 /* Writing */
