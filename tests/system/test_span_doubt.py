@@ -6,6 +6,7 @@ from collections import defaultdict
 
 import pytest
 
+from support import containers
 from support.damage import byte_of, overwrite
 from support.recording import Recording
 from support.run import records
@@ -72,6 +73,11 @@ FAULTS = [remove_packet, remove_several, *UNNUMBERED]
 CASES = [(setup, fault) for setup in ("lttng", "contexts") for fault in FAULTS]
 CASES += [("old-lttng", fault) for fault in UNNUMBERED]
 CASES += [("perf", discard_events), ("perf", spoil_event), ("zephyr", remove_packet)]
+CASES += [
+    (setup, fault)
+    for setup in ("pid_ns", "no-pid_ns", "old-dump", "only-switches")
+    for fault in (remove_several, remove_first, remove_stream, discard_events)
+]
 
 
 def twins(recording):
@@ -95,12 +101,22 @@ def judge(ctffs, recording):
     truth = {identity(row): row for table in recording.tables for row in recording.rows(table)}
     sure = [row for row in records(ctffs.cat(recording, *paths)) if not row["doubtful"]]
     reused = twins(recording)
+    vtids = {
+        identity(row): span.thread.vtid
+        for tracer in recording.tracers
+        if "pid_ns" in getattr(tracer, "contexts", [])
+        for table in tracer.tables
+        for span, row in recording.spans(table)
+    }
     for row in sure:
         assert identity(row) in truth, row
         true = truth[identity(row)]
         may_lack = MAY_LACK + ["name"] * (true["name"] == true["comm"])
         may_lack += ["tid"] * ("kind" in true)  # an interrupt is paired by its CPU
         free = ["rel_ns"] + ["pid"] * (true["tid"] in reused)
+        # If its fork is lost, a thread in a container has only the id that it has there.
+        if row["tid"] == vtids.get(identity(row)):
+            free += ["tid", "pid"]
         wrong = [
             (name, value, true[name])
             for name, value in row.items()
@@ -115,7 +131,8 @@ def test_sure_rows_are_true(ctffs, tmp_path, setup, fault):
     shares = []
     for seed in range(SEEDS):
         rng = random.Random(f"{setup} {fault.__name__} {seed}")
-        recording = Recording(setup, rng.random(), per_packet=12, steps=700)
+        record = containers.ContainerRecording if setup in containers.SETUPS else Recording
+        recording = record(setup, rng.random(), per_packet=12, steps=700)
         tracer = recording.tracers[seed % len(recording.tracers)]
         afterwards = fault(rng, rng.choice(tracer.trace.streams))
         recording.write(tmp_path / str(seed))

@@ -92,17 +92,15 @@ static const struct span_column columns[] = {
 	{ { NULL } },
 };
 
-/* Any earlier loss may have hidden the entry or the exit of a caller. */
+/* Any earlier loss may have hidden the entry or the exit of a caller, or an exec. */
 static bool knows_depth(const struct run *run, const struct span *span)
 {
 	const struct gap_map *gaps = &run->table->gaps;
 	if (likely(gaps->first > span->begin.key))
 		return true;
-	const struct class_meaning *meaning = &run->meanings->classes[span->begin.class];
-	return !gap_in_trace(gaps, meaning->trace, INT64_MIN, span->begin.key) &&
-	       (meaning->emitter.vtid ||
-		!gap_in_trace(gaps, run->meanings->traces[meaning->trace].host, INT64_MIN,
-			      span->begin.key));
+	uint32_t trace = span_trace(run, span), host = run->meanings->traces[trace].host;
+	return !gap_in_trace(gaps, trace, INT64_MIN, span->begin.key) &&
+	       !gap_in_trace(gaps, host, INT64_MIN, span->begin.key);
 }
 
 static void fill_row(const struct span_row *row, struct datum *own)

@@ -98,6 +98,14 @@ static bool remove_pair(struct run *run, struct thread_pairs *thread, struct pai
 	return earlier || later;
 }
 
+/* Of the thread at hand. Where switches tell the thread, losing them loses its events too. */
+static bool may_have_lost_any(const struct run *run)
+{
+	return doubt_in_trace(run, run->trace, INT64_MIN) ||
+	       (run->event->flags & EVENT_THREAD_IS_INFERRED &&
+		doubt_in_trace(run, run->meanings->traces[run->trace].host, INT64_MIN));
+}
+
 static void take_end(struct run *run, const struct pair_class *class)
 {
 	struct state_key key = key_of_emitter(run, SCOPE_OF_THREADS + class->group);
@@ -112,7 +120,7 @@ static void take_end(struct run *run, const struct pair_class *class)
 	/* The one that agrees may have been lost, at any time. */
 	bool may_lack_own = !pair &&
 			    (run->table->actions & BIT(EVENT_ENDS) || class->events->tests.count) &&
-			    class->key_count && doubt_in_trace(run, run->trace, INT64_MIN);
+			    class->key_count && may_have_lost_any(run);
 	pair = pair ? pair : follow(run, thread->latest);
 	span_doubt_emitter(run, &pair->start.span);
 	run_end(run, &pair->start.span, may_lack_own || doubt_in_thread(run, &pair->start.span));

@@ -169,10 +169,22 @@ static uint32_t find_argument(const struct pass *pass, const struct chapter_even
 }
 
 /* Of the kernel's threads, for an event that has a vtid. @running is THREAD_NONE if unsure. */
-static void take_virtual(const struct pass *pass, struct chapter_event *event, uint32_t running)
+static void take_virtual(const struct pass *pass, struct chapter_event *event,
+			 const struct class_meaning *meaning, uint32_t running)
 {
 	const struct thread *own = thread_at(pass->table, event->other);
+	const struct meanings *meanings = pass->schedule->meanings;
 	event->thread = own->host_thread ? own->host_thread : event->other;
+	/* Only the CPU tells it from another container's. */
+	if (unlikely(own->flags & THREAD_IS_AMBIGUOUS)) {
+		event->flags |= EVENT_THREAD_IS_INFERRED;
+		if (!running &&
+		    gap_at(&pass->schedule->switch_gaps, meanings->traces[meaning->trace].host,
+			   event_cpu(event), event->key)) {
+			event->thread = event->other;
+			event->flags |= EVENT_THREAD_IS_UNSURE;
+		}
+	}
 	if (likely(event->thread == running))
 		return;
 	if (running && thread_answers_to(thread_at(pass->table, running), own))
@@ -202,7 +214,8 @@ static ALWAYS_INLINE void find_emitter(const struct pass *pass, struct chapter_e
 		} else if (virtual_id(event, meaning, &id)) {
 			event->other = id_map_get(&pass->attribution->threads, id);
 			if (thread_is_known(pass->table, event->other))
-				take_virtual(pass, event, is_unsure ? THREAD_NONE : running);
+				take_virtual(pass, event, meaning,
+					     is_unsure ? THREAD_NONE : running);
 		}
 		if (event->thread)
 			return;

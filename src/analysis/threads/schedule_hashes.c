@@ -71,7 +71,9 @@ static uint64_t hash_roster(const struct schedule *schedule, const uint64_t *of_
 	for (const struct thread *thread = &table->threads.items[first];
 	     thread < &table->threads.items[roster[1].threads]; thread++) {
 		parts.items[parts.count++] = hash_identity(table, of_names, &thread->first);
-		parts.items[parts.count++] = (uint64_t)thread->vtid << 32 | thread->pid_namespace;
+		parts.items[parts.count++] =
+			((uint64_t)thread->vtid << 32 | thread->pid_namespace) ^
+			(uint64_t)thread->former_vtid << 16;
 		parts.items[parts.count++] =
 			(uint64_t)thread->host_thread << 32 | (thread->flags & ~THREAD_HAS_DIED);
 	}

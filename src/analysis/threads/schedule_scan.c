@@ -82,11 +82,24 @@ static void notice_exec(struct scan *scan, const struct told *told, const struct
 		thread_scan_renumber(&scan->threads, live, tid);
 }
 
+/* User space may come before a CPU's first switch, which will then tell whose events those were. */
+static struct scanned_cpu *cpu_of_emitter(struct scan *scan, const struct told *told)
+{
+	uint32_t host = told->trace->host;
+	int64_t number = event_cpu(told->event);
+	struct scanned_cpu *cpu = cpu_scan_find(&scan->cpus, host, number);
+	if (cpu || host == told->meaning->trace ||
+	    !(scan->meanings->traces[host].actions & SWITCHES) ||
+	    !id_map_get(&scan->streamed_cpus, (struct id_key){ host, (uint64_t)number }))
+		return cpu;
+	return cpu_scan_obtain(&scan->cpus, host, number);
+}
+
 static void take_emitter(struct scan *scan, const struct told *told)
 {
 	const struct chapter_event *event = told->event;
 	const struct emitter *emitter = &told->meaning->emitter;
-	struct scanned_cpu *cpu = cpu_scan_find(&scan->cpus, told->trace->host, event_cpu(event));
+	struct scanned_cpu *cpu = cpu_of_emitter(scan, told);
 	struct thread_fact fact = { .pid = field_integer(event, emitter->pid),
 				    .name = field_text(event, emitter->name),
 				    .on_cpu = cpu ? cpu->state.thread : THREAD_NONE };
@@ -257,6 +270,7 @@ static void take_info(struct scan *scan, const struct told *told)
 	thread_scan_tell_namespace(&scan->threads, live, number_in(told, ARG_LEVEL),
 				   number_in(told, ARG_NAMESPACE), number_in(told, ARG_VTID),
 				   number_in(told, ARG_VPID));
+	virtual_threads_find(&scan->threads, live);
 	struct process *process = process_of(scan, live);
 	if (process && number_in(told, ARG_PARENT_PID) > 0)
 		process->parent_pid = (uint32_t)number_in(told, ARG_PARENT_PID);
@@ -462,6 +476,7 @@ struct error *schedule_scan(struct schedule *schedule)
 	TRY(take_chapters(&scan));
 	cpu_scan_finish(&scan.cpus);
 	thread_scan_finish(&scan.threads);
+	virtual_threads_finish(&scan.threads);
 	add_roster(schedule);
 	if (selection->trace_index->trace_set->growing)
 		schedule_find_chapter_hashes(schedule);

@@ -141,6 +141,22 @@ void thread_scan_name_process(struct thread_scan *scan, uint32_t process, struct
 	own->name_is_told = is_told;
 }
 
+void thread_scan_link_process(struct thread_scan *scan, uint32_t virtual, uint32_t host)
+{
+	struct process *own = process_at(scan, virtual), *other = process_at(scan, host);
+	other->vpid = own->vpid;
+	if (own->host_process) {
+		const struct process *before = process_at(scan, own->host_process);
+		own->is_shared |=
+			!before->is_virtual && !other->is_virtual && before->pid != other->pid;
+		if (other->is_virtual || !before->is_virtual)
+			return;
+	}
+	own->host_process = host;
+	thread_scan_name_process(scan, host, scan->table->names.items[own->name],
+				 own->name_is_told);
+}
+
 void thread_scan_give_process(struct thread_scan *scan, struct live_thread *live, uint32_t process)
 {
 	struct thread *thread = thread_of_live(scan, live);
@@ -153,7 +169,7 @@ void thread_scan_give_process(struct thread_scan *scan, struct live_thread *live
 		own->main_thread = live->thread;
 	/* The kernel now tells the process that only user space had. */
 	if (before)
-		process_at(scan, before)->host_process = process;
+		thread_scan_link_process(scan, before, process);
 	if (thread->last_change && !latest->name) {
 		thread_table_add_change(scan->table, live->thread, scan->key,
 					(struct thread_identity){ latest->tid, process });
@@ -364,7 +380,9 @@ struct live_thread *thread_scan_renumber(struct thread_scan *scan, struct live_t
 	struct process *process = process_at(scan, identity.process);
 	if (identity.process)
 		process->main_thread = live->thread;
-	thread_of_live(scan, live)->vtid = process->vpid;
+	struct thread *thread = thread_of_live(scan, live);
+	thread->former_vtid = (uint32_t)thread_vtid(thread);
+	thread->vtid = process->vpid;
 	list_by_vtid(scan, live);
 	return live;
 }

@@ -87,6 +87,8 @@ void thread_scan_name(struct thread_scan *scan, struct live_thread *live, struct
 		      bool may_be_old);
 void thread_scan_name_process(struct thread_scan *scan, uint32_t process, struct text name,
 			      bool is_told);
+/* The @virtual process is the kernel's @host. */
+void thread_scan_link_process(struct thread_scan *scan, uint32_t virtual, uint32_t host);
 void thread_scan_give_process(struct thread_scan *scan, struct live_thread *live, uint32_t process);
 
 /* Its ids in the namespace at @level; any may be ID_NONE. The innermost that is told holds. */

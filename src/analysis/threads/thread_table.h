@@ -30,6 +30,8 @@ enum {
 	THREAD_IS_SHARED = 8, /* several threads have shown this virtual one's number at once */
 	THREAD_IS_FORKED = 16, /* within the trace */
 	THREAD_HAS_DIED = 32,
+	/* Another container may have this virtual one's number. Only marked if events are lost. */
+	THREAD_IS_AMBIGUOUS = 64,
 };
 
 struct thread {
@@ -39,7 +41,8 @@ struct thread {
 	uint32_t last_change; /* or 0 */
 	uint32_t host_thread; /* that a virtual one stands for */
 	uint32_t vtid, pid_namespace; /* in its innermost namespace; 0 if not told */
-	uint32_t flags;
+	uint32_t former_vtid; /* before an exec gave it that of its main thread; or 0 */
+	uint32_t flags, padding;
 };
 
 /* A new name, or the tid that an exec gives. After a loss, it may have no name and no process. */
@@ -58,7 +61,9 @@ struct process {
 	uint32_t name; /* for want of a main thread that has one */
 	uint32_t host_process; /* that a virtual one stands for */
 	uint32_t vpid, parent_pid; /* 0 if not told */
-	uint16_t is_virtual, name_is_told;
+	uint16_t is_virtual;
+	uint8_t name_is_told;
+	uint8_t is_shared; /* this virtual one has stood for several, and so tells nothing */
 	uint32_t living_threads;
 };
 
@@ -117,10 +122,16 @@ static inline bool thread_is_real(const struct thread_table *table, uint32_t thr
 	return thread && !(thread_at(table, thread)->flags & (THREAD_IS_UNKNOWN | THREAD_IS_IDLE));
 }
 
+static inline int64_t thread_vtid(const struct thread *thread)
+{
+	return thread->vtid ? thread->vtid : thread->first.tid;
+}
+
 /* Whether events that say they are of @virtual can be those of the kernel's thread @host. */
 static inline bool thread_answers_to(const struct thread *host, const struct thread *virtual)
 {
-	return (host->vtid ? host->vtid : host->first.tid) == virtual->first.tid &&
+	return (thread_vtid(host) == virtual->first.tid ||
+		host->former_vtid == virtual->first.tid) &&
 	       (!host->pid_namespace || !virtual->pid_namespace ||
 		host->pid_namespace == virtual->pid_namespace);
 }
@@ -152,8 +163,10 @@ struct thread_identity thread_last_identity(const struct thread_table *table, ui
 static inline uint32_t identity_process(const struct thread_table *table,
 					const struct thread_identity *identity)
 {
-	uint32_t host = table->processes.items[identity->process].host_process;
-	return host ? host : identity->process;
+	const struct process *process = &table->processes.items[identity->process];
+	if (unlikely(process->is_shared))
+		return PROCESS_NONE;
+	return process->host_process ? process->host_process : identity->process;
 }
 
 static inline uint32_t thread_process(const struct thread_table *table, uint32_t thread,

@@ -28,24 +28,43 @@ static bool processes_agree(const struct thread_scan *scan, const struct live_th
 	return own->pid == ID_NONE || vpid == ID_NONE || vpid == (own->vpid ? own->vpid : own->pid);
 }
 
+/* The pid that the kernel has for the process of @host, if the ids of @virtual tell it. */
+static int64_t deduce_pid(const struct thread_scan *scan, const struct live_thread *host,
+			  const struct live_thread *virtual)
+{
+	const struct thread_identity *inside = identity_of(scan, virtual);
+	int64_t tid = identity_of(scan, host)->tid;
+	int64_t vpid = scan->table->processes.items[inside->process].pid;
+	if (!thread_is_known(scan->table, virtual->thread))
+		return ID_NONE;
+	return inside->tid == tid ? vpid : inside->tid == vpid ? tid : ID_NONE;
+}
+
 /* The two are of one process. The kernel's thread gets it, if the kernel has not told of one. */
 static void link_processes(struct thread_scan *scan, struct live_thread *host,
 			   const struct live_thread *virtual)
 {
 	uint32_t process = identity_of(scan, virtual)->process;
-	uint32_t own = identity_process(scan->table, identity_of(scan, host));
-	if (!process || own == process)
+	if (!process)
 		return;
-	struct process *virtual_process = &scan->table->processes.items[process];
-	if (!own) {
-		thread_scan_give_process(scan, host,
-					 identity_process(scan->table, identity_of(scan, virtual)));
-	} else if (!virtual_process->host_process) {
-		virtual_process->host_process = own;
-		scan->table->processes.items[own].vpid = virtual_process->vpid;
-		thread_scan_name_process(scan, own, scan->table->names.items[virtual_process->name],
-					 virtual_process->name_is_told);
+	if (!identity_of(scan, host)->process)
+		thread_scan_tell(scan,
+				 &(struct thread_fact){ host->id, deduce_pid(scan, host, virtual),
+							.on_cpu = host->thread });
+	bool is_thread = thread_is_known(scan->table, virtual->thread);
+	if (!identity_of(scan, host)->process) {
+		uint32_t linked = identity_process(scan->table, identity_of(scan, virtual));
+		/* It is in a container, and its vpid may yet turn out to be another's too. */
+		bool may_be_shared = is_thread && !thread_of_live(scan, virtual)->pid_namespace;
+		thread_scan_give_process(scan, host, linked && !may_be_shared ? linked : process);
+		return;
 	}
+	uint32_t own = identity_process(scan->table, identity_of(scan, host));
+	const struct process *processes = scan->table->processes.items;
+	/* Without a vtid to confirm it, the CPU may have just gone to another process. */
+	if (own && own != process &&
+	    (is_thread || !processes[process].host_process || processes[own].vpid))
+		thread_scan_link_process(scan, process, own);
 }
 
 static void link_threads(struct thread_scan *scan, struct live_thread *host,
@@ -53,7 +72,8 @@ static void link_threads(struct thread_scan *scan, struct live_thread *host,
 {
 	struct thread *own = thread_of_live(scan, host);
 	const struct thread *other = thread_of_live(scan, virtual);
-	own->vtid = other->vtid;
+	if (own->former_vtid != other->vtid)
+		own->vtid = other->vtid;
 	own->pid_namespace = own->pid_namespace ? own->pid_namespace : other->pid_namespace;
 	link_processes(scan, host, virtual);
 	/* The tracer asks for a thread's name once, so the kernel's is fresher. */
@@ -62,12 +82,13 @@ static void link_threads(struct thread_scan *scan, struct live_thread *host,
 				 scan->table->names.items[identity_of(scan, virtual)->name], true);
 }
 
-/* Whether what it stood for has died, so that its number is now another's. */
+/* Whether what it stood for has died or taken another vtid, so that its number is now another's. */
 static bool is_outlived(const struct thread_scan *scan, const struct live_thread *virtual)
 {
 	const struct thread *own = thread_of_live(scan, virtual);
+	const struct thread *stood_for = thread_at(scan->table, own->host_thread);
 	if (!(own->flags & THREAD_IS_UNKNOWN))
-		return thread_at(scan->table, own->host_thread)->flags & THREAD_HAS_DIED;
+		return stood_for->flags & THREAD_HAS_DIED || stood_for->former_vtid == own->vtid;
 	const struct process *processes = scan->table->processes.items;
 	uint32_t host = processes[own->first.process].host_process;
 	return host && !processes[host].living_threads;
@@ -145,4 +166,50 @@ struct live_thread *virtual_thread_tell(struct thread_scan *scan, const struct c
 		 scan->schedule->meanings->traces[trace->host].origin.is_linux)
 		link_by_number(scan, virtual, trace->host);
 	return virtual;
+}
+
+void virtual_threads_find(struct thread_scan *scan, const struct live_thread *host)
+{
+	const struct meanings *meanings = scan->schedule->meanings;
+	const struct thread *own = thread_of_live(scan, host);
+	if (!own->pid_namespace || meanings->traces[own->trace].actions & SWITCHES)
+		return;
+	for (uint32_t trace = 0; trace < meanings->trace_count; trace++) {
+		if (meanings->traces[trace].host != own->trace)
+			continue;
+		struct live_thread *virtual = thread_scan_find(
+			scan, thread_id(trace, THREAD_IS_VIRTUAL, own->pid_namespace, own->vtid));
+		if (virtual && !thread_of_live(scan, virtual)->host_thread)
+			link_by_number(scan, virtual, own->trace);
+	}
+}
+
+static void note_vtid(struct id_map *used, uint32_t trace, uint32_t vtid)
+{
+	id_map_set(used, id_map_entry(used, (struct id_key){ trace, vtid }), true);
+}
+
+void virtual_threads_finish(struct thread_scan *scan)
+{
+	if (!scan->schedule->gaps.list.count)
+		return;
+	AUTO(id_map) used = { 0 }; /* in containers */
+	vector_for_each(thread, &scan->table->threads) {
+		if (thread_vtid(thread) == thread->first.tid)
+			continue;
+		note_vtid(&used, thread->trace, thread->vtid);
+		if (thread->former_vtid)
+			note_vtid(&used, thread->trace, thread->former_vtid);
+	}
+	if (!used.count)
+		return;
+	vector_for_each(thread, &scan->table->threads) {
+		const struct trace_meaning *trace =
+			&scan->schedule->meanings->traces[thread->trace];
+		if (thread->flags & THREAD_IS_VIRTUAL && !thread->pid_namespace &&
+		    trace->origin.pid == ID_NONE &&
+		    (!thread->host_thread ||
+		     id_map_get(&used, (struct id_key){ trace->host, thread->vtid })))
+			thread->flags |= THREAD_IS_AMBIGUOUS;
+	}
 }

@@ -29,4 +29,10 @@ struct live_thread *virtual_thread_tell(struct thread_scan *scan, const struct c
 void virtual_thread_sight(struct thread_scan *scan, struct live_thread *virtual,
 			  struct live_thread *on_cpu);
 
+/* The kernel has told the namespace of @host. Links those that came before, if no switch will. */
+void virtual_threads_find(struct thread_scan *scan, const struct live_thread *host);
+
+/* After the last event. It marks the threads that are THREAD_IS_AMBIGUOUS. */
+void virtual_threads_finish(struct thread_scan *scan);
+
 #endif
