@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import expect
+from support import event_lines, expect
 from support.fields import U8, Struct
 from support.run import TIMEOUT, wait_until
 from support.samples import make_trace, single, ticks, user_space
@@ -180,6 +180,32 @@ def test_index_of_release_1_1(ctffs, tmp_path, mode):
     with ctffs.mount(trace, option) as mount:
         assert [row["name"] for row in mount.records("spans/calls.jsonl")] == ["a+0x10", "0x10010"]
         for path in "spans/calls.csv", "spans/calls.parquet":
+            assert mount.read(path) == ctffs.cat(trace, path, options="index=none")
+
+
+KERNEL_SCRIPT = f"""
+    {event_lines.switch(1, 0, 0, 0, 5)}
+    2 0 syscall_entry_openat
+    3 0 irq_handler_entry irq=9 name=acpi
+    4 0 sched_waking tid=6 comm=t6
+    5 0 irq_handler_exit irq=9
+    6 0 syscall_exit_openat ret=-2
+    7 0 syscall_entry_read
+    8 0 syscall_exit_write ret=0
+    {event_lines.switch(9, 0, 5, 1, 6)}
+"""
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o444], ids=["writable", "read-only"])
+def test_kernel_spans_in_an_index_of_release_1_1(ctffs, tmp_path, mode):
+    """There, the interrupted thread is the waker, and the exit of `write` ends `read`."""
+    trace = event_lines.write(tmp_path / "trace", event_lines.KERNEL, KERNEL_SCRIPT)
+    option = f"index={restore_index('1.1-kernel', trace, tmp_path / 'own.db', mode)}"
+    with ctffs.mount(trace, option) as mount:
+        assert [row["error"] for row in mount.records("spans/syscalls.jsonl")] == ["ENOENT"]
+        assert [row["waker_tid"] for row in mount.records("spans/wakeups.jsonl")] == [None]
+        paths = ["spans/syscalls.csv", "spans/wakeups.parquet", "profile/timeline.pftrace"]
+        for path in *paths, "profile/spans.csv", "profile/threads.csv":
             assert mount.read(path) == ctffs.cat(trace, path, options="index=none")
 
 

@@ -184,10 +184,8 @@ def test_a_window_has_its_own_and_what_crosses_its_edges(show, long, seed):
     viewer = show(long, f"time/@{begin}..@{end}/")
     overlapping = {s for s in true_slices(long) if s[0] < end and s[0] + s[1] >= begin}
     found = set(slices(viewer))
-    assert {s for s in overlapping if s[0] + s[1] < end} <= found <= overlapping
+    assert found == overlapping
     assert any(s[0] < begin for s in found) and any(s[0] + s[1] > end for s in found)
-    left_open = set(viewer.select("ts", "slice s where dur < 0"))
-    assert all((s[0],) in left_open for s in overlapping - found)
     assert all(begin <= time < end for time, *_ in instants(viewer))
     ballast = sum(name == "ballast" and begin <= time < end for time, name, _ in events)
     assert sum(name == "ballast" for _, name, _ in instants(viewer)) == ballast

@@ -7,11 +7,12 @@ static bool is_in_word(char c)
 	return ascii_is_digit(c) || ascii_is_alpha(c) || (unsigned char)c >= 0x80;
 }
 
-/* Words are set apart by punctuation, or as in camelCase. */
+/* Words are set apart by punctuation, or as in camelCase and GCStart. */
 static bool is_boundary(const char *name, size_t at)
 {
 	return !at || !is_in_word(name[at - 1]) || !is_in_word(name[at]) ||
-	       (ascii_is_upper(name[at]) && !ascii_is_upper(name[at - 1]));
+	       (ascii_is_upper(name[at]) &&
+		(!ascii_is_upper(name[at - 1]) || ascii_is_lower(name[at + 1])));
 }
 
 static size_t shared_start(const char *a, const char *b)
