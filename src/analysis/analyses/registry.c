@@ -14,6 +14,8 @@
 	row(syscalls) \
 	row(interrupts) \
 	row(calls) \
+	row(io) \
+	row(block) \
 	row(locks) \
 	row(allocations) \
 	row(callbacks) \
@@ -22,6 +24,7 @@
 #define SUMMARIES(row) \
 	row(threads) \
 	row(spans) \
+	row(files) \
 	row(leaks) \
 	row(stacks)
 /* clang-format on */

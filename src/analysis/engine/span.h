@@ -20,8 +20,8 @@ enum {
 	SPAN_IS_RECURSIVE = 2, /* within a call of the same name, so it adds nothing to a total */
 };
 
-/* What the timeline draws a span beside. */
-enum span_owner { OWNER_THREAD, OWNER_CPU, OWNER_SOFTIRQS };
+/* What the timeline draws a span beside. A disk is known by the row's name. */
+enum span_owner { OWNER_THREAD, OWNER_CPU, OWNER_SOFTIRQS, OWNER_DISK };
 
 /* A tracker's value begins with one, and goes on with whatever else its row will need. */
 struct span {

@@ -40,11 +40,12 @@ struct span_columns {
 /* How the timeline shows the rows. */
 enum shown {
 	SHOWN_ON_THREADS,
-	SHOWN_ON_CPUS,
+	SHOWN_ON_CPUS, /* or on another owner */
 	SHOWN_AS_TURNS,
 	SHOWN_AS_WAKES,
 	SHOWN_AS_ARROWS, /* from the waker to the thread, among the slices of the kind before */
 	SHOWN_AS_COUNTERS,
+	SHOWN_AS_FILES, /* the name is an argument of the slice that begins with the same event */
 	NOT_SHOWN
 };
 

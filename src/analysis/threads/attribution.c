@@ -296,7 +296,7 @@ static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
 		}
 		if (cpu && !(event->flags & EVENT_IS_VOID))
 			end_turn(pass, cpu - 1, event->key, event->other, TURN_ENDS_WITH_SWITCH);
-	} else if (BIT(event->action) & (WAKES | BIT(EVENT_FORK))) {
+	} else if (BIT(event->action) & (WAKES | BIT(EVENT_FORK) | BIT(EVENT_THREAD_INFO))) {
 		event->other = find_argument(pass, event, meaning,
 					     event->action == EVENT_FORK ? ARG_NEXT_TID : ARG_TID);
 	}

@@ -58,8 +58,8 @@ struct chapter_event {
 	uint16_t flags;
 	uint32_t thread;
 	/*
-	 * The thread that a switch brings in, or that is woken or forked. For other events, the one
-	 * that their own vtid or vpid stands for.
+	 * The thread that a switch brings in, or that is woken, forked or described. For other
+	 * events, the one that their own vtid or vpid stands for.
 	 */
 	uint32_t other;
 };

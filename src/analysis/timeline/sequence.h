@@ -19,6 +19,8 @@ struct track_event {
 	uint64_t timestamp, track;
 	uint32_t name, category; /* iids, or 0. An end must have neither, or it closes nothing */
 	uint32_t flag; /* the iid of an argument that is true; or 0 */
+	uint32_t text_name; /* the iid of an argument that is @text; or 0 */
+	struct text text;
 };
 
 void sequence_init(struct sequence *sequence, struct buffer *out);
@@ -51,7 +53,8 @@ static ALWAYS_INLINE bool sequence_repeats(const struct sequence *sequence,
 static ALWAYS_INLINE char *sequence_open(struct packet_frame *frame, struct sequence *sequence,
 					 const struct track_event *event, size_t room)
 {
-	char *at = packet_open(frame, sequence->out, event->timestamp, PACKET_TRACK_EVENT, room);
+	char *at = packet_open(frame, sequence->out, event->timestamp, PACKET_TRACK_EVENT,
+			       room + PROTO_TEXT_ROOM);
 	at = proto_number(at, TRACK_EVENT_TYPE,
 			  sequence_repeats(sequence, event) ? SLICE_BEGIN : event->type);
 	at = proto_number(at, TRACK_EVENT_TRACK_UUID, event->track);
@@ -62,6 +65,10 @@ static ALWAYS_INLINE char *sequence_open(struct packet_frame *frame, struct sequ
 	if (unlikely(event->flag)) {
 		char *fields = annotation_open(&at, event->flag);
 		at = proto_close(fields, proto_number(at, ANNOTATION_BOOL, true));
+	}
+	if (event->text_name) {
+		char *fields = annotation_open(&at, event->text_name);
+		at = proto_close(fields, proto_text(at, ANNOTATION_STRING, event->text));
 	}
 	return at;
 }

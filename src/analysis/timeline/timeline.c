@@ -25,7 +25,7 @@
 #include "timeline/tracks.h"
 
 /* Raise this when the same spans would give other bytes. */
-#define TIMELINE_VERSION 3
+#define TIMELINE_VERSION 4
 
 /* Between events that have no clock. */
 #define CLOCKLESS_STEP_NS 1000
@@ -56,6 +56,10 @@ struct writer {
 	/* Each is an iid, or 0 until it is needed. */
 	uint32_t *categories; /* by table */
 	uint32_t *class_names, *class_words; /* by catalog class */
+	uint32_t file_argument;
+	/* The last name that is SHOWN_AS_FILES, and its span. */
+	struct buffer file;
+	struct span file_span;
 
 	struct event_finder finder;
 	struct sequence sequence;
@@ -142,6 +146,27 @@ static ALWAYS_INLINE struct event *event_of(struct writer *writer, const struct 
 			: event_finder_find(&writer->finder, place, FOUND_FIRST);
 }
 
+/* Its table comes first, so the slice that it is for begins next. */
+static void keep_file(struct writer *writer, const struct span_row *row)
+{
+	struct text name = span_row_name(row);
+	writer->file.length = 0;
+	writer->file_span = *row->span;
+	if (!(row->span->flags & SPAN_IS_DOUBTFUL))
+		buffer_append(&writer->file, name.bytes, name.length);
+}
+
+static ALWAYS_INLINE void give_file(struct writer *writer, const struct span *span,
+				    struct track_event *begin)
+{
+	if (!writer->file.length || span_compare(span, &writer->file_span))
+		return;
+	begin->text_name =
+		intern_once(writer, &writer->file_argument, INTERNED_ANNOTATION_NAME, "file");
+	begin->text = text_in(&writer->file);
+	writer->file.length = 0;
+}
+
 /* Returns whether it is shown. */
 static ALWAYS_INLINE bool put_beginning(struct writer *writer, const struct span_row *row)
 {
@@ -150,9 +175,12 @@ static ALWAYS_INLINE bool put_beginning(struct writer *writer, const struct span
 		return ftrace_put_wake(&writer->ftrace, row->span);
 	if (shown == SHOWN_AS_COUNTERS)
 		counters_put(&writer->counters, row);
+	if (shown == SHOWN_AS_FILES)
+		keep_file(writer, row);
 	if (shown >= SHOWN_AS_ARROWS)
 		return false;
 	struct track_event begin = { SLICE_BEGIN, timestamp_of(writer, row->span->begin.key) };
+	give_file(writer, row->span, &begin);
 	begin.name = name_of(writer, row);
 	begin.category = category_of(writer, row);
 	begin.track = tracks_of_span(&writer->tracks, row);
@@ -326,6 +354,7 @@ static void writer_deinit(struct writer *writer)
 	free(writer->categories);
 	free(writer->class_names);
 	free(writer->class_words);
+	buffer_deinit(&writer->file);
 }
 
 /* With @size it only measures, and @out is scratch. */
@@ -399,6 +428,19 @@ static void destroy(struct parts *parts)
 	free(timeline);
 }
 
+/* See keep_file(). */
+static void put_files_first(struct span_tables *tables)
+{
+	struct span_table **list = tables->list.items;
+	for (size_t i = 1; i < tables->list.count; i++) {
+		struct span_table *table = list[i];
+		if (table->tracker->shown != SHOWN_AS_FILES)
+			continue;
+		memmove(list + 1, list, i * sizeof(struct span_table *));
+		list[0] = table;
+	}
+}
+
 static struct error *prepare(struct timeline *timeline, struct engine *engine)
 {
 	const struct selection *selection = engine->schedule->selection;
@@ -406,6 +448,7 @@ static struct error *prepare(struct timeline *timeline, struct engine *engine)
 	AUTO(span_tables) tables = { 0 };
 	AUTO(span_tables) left_out = { 0 };
 	span_tables_find_shown(&tables, engine);
+	put_files_first(&tables);
 	counter_tables_find(&tables, engine);
 	TRY(span_tables_keep_usable(&tables, engine, &left_out));
 	TRY(plan_init(&timeline->plan, engine, tables.list.items, tables.list.count));

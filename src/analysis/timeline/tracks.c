@@ -12,12 +12,21 @@
 
 #define TABLE_NONE UINT32_MAX
 
-enum owner { OF_THREAD, OF_CPU, OF_SOFTIRQS, OF_STREAM, GROUP_OF_CPUS, GROUP_OF_STREAMS };
+enum owner {
+	OF_THREAD,
+	OF_CPU,
+	OF_SOFTIRQS,
+	OF_STREAM,
+	OF_DISK,
+	GROUP_OF_CPUS,
+	GROUP_OF_STREAMS,
+	GROUP_OF_DISKS,
+};
 
 struct track {
 	enum owner owner;
 	uint32_t trace;
-	int64_t id; /* a CPU, a stream's rank, or the uuid of a thread's main track */
+	int64_t id; /* a CPU, a stream's rank, a hash of a disk's name, or a thread's uuid */
 	uint32_t table; /* TABLE_NONE for the main track */
 	uint32_t level; /* the depth of its spans, in DEPTH_PER_TRACK */
 	uint32_t lane;
@@ -61,7 +70,9 @@ static void name_group(struct tracks *tracks, struct track group)
 	struct buffer *name = &tracks->name;
 	if (*trace->trace->name)
 		buffer_printf(name, "%s: ", trace->trace->name);
-	buffer_puts(name, group.owner == GROUP_OF_CPUS ? "Interrupts and idle CPUs" : "Streams");
+	buffer_puts(name, group.owner == GROUP_OF_CPUS	  ? "Interrupts and idle CPUs"
+			  : group.owner == GROUP_OF_DISKS ? "Disks"
+							  : "Streams");
 	uint32_t host = numbering->hosts[group.trace];
 	if (group.owner == GROUP_OF_CPUS && trace->actions & SWITCHES && host &&
 	    host != HOST_NONE && numbering->cpus_per_host)
@@ -160,7 +171,8 @@ static uint64_t obtain_group(struct tracks *tracks, struct track member)
 	bool is_stream = member.owner == OF_STREAM;
 	if ((is_stream ? trace_set->traces.count : trace_set->streams.count) == 1)
 		return 0;
-	struct track group = { is_stream ? GROUP_OF_STREAMS : GROUP_OF_CPUS, member.trace };
+	enum owner owner = member.owner == OF_DISK ? GROUP_OF_DISKS : GROUP_OF_CPUS;
+	struct track group = { is_stream ? GROUP_OF_STREAMS : owner, member.trace };
 	uint64_t uuid = find_uuid(tracks, group);
 	if (uuid)
 		return uuid;
@@ -232,6 +244,23 @@ uint64_t tracks_of_instant(struct tracks *tracks, const struct chapter_event *ev
 				site, key);
 }
 
+/* Its lanes have one name, so the viewer shows them as one track. */
+static NOINLINE uint64_t obtain_disk(struct tracks *tracks, struct track track,
+				     const struct span_row *row)
+{
+	struct text name = span_row_name(row);
+	track.owner = OF_DISK;
+	track.id = (int64_t)text_hash(name);
+	track.level = 0;
+	uint64_t uuid = find_uuid(tracks, track);
+	if (uuid)
+		return uuid;
+	uint64_t parent = obtain_group(tracks, track);
+	buffer_append(&tracks->name, name.bytes, name.length);
+	return describe(tracks, track, parent,
+			numbering_time(tracks->numbering, row->span->begin.key));
+}
+
 uint64_t tracks_of_span(struct tracks *tracks, const struct span_row *row)
 {
 	const struct span *span = row->span;
@@ -241,6 +270,8 @@ uint64_t tracks_of_span(struct tracks *tracks, const struct span_row *row)
 			       (uint32_t)row->table,
 			       span->depth / DEPTH_PER_TRACK,
 			       span->lane };
+	if (unlikely(span->owner == OWNER_DISK))
+		return obtain_disk(tracks, track, row);
 	if (span->owner != OWNER_THREAD)
 		return obtain_track(tracks, track, NULL, span->begin.key);
 	return obtain_by_thread(tracks, track,
