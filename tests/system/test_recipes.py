@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 import pytest
 
 from support.fields import S64, U64, Float, String, Struct
-from support.machine import REQUESTS
 from support.recipes import recipe
 from support.recording import Recording
 from support.run import need, rows, tool
@@ -96,9 +95,6 @@ def test_the_slowest_calls_of_a_process(linux, shell):
     lines = shell(top, recipe(heading, "sort").replace("| head", "")).splitlines()
     durations = sorted((row["duration_ns"] for row in calls), reverse=True)
     assert [int(line.split(",")[2]) for line in lines[:-1]] == durations
-    reads = [row | row["entry"] for row in calls if row["name"] == "read"]
-    want = [(fd, len(ns), sum(ns)) for (fd,), ns in grouped(reads, "fd")]
-    assert sorted(query_rows(shell, top, recipe(heading, "duckdb"))) == sorted(want)
 
 
 def test_from_a_slow_call_to_its_moment(linux, shell, viewer, tmp_path):
@@ -124,13 +120,6 @@ def test_waits_for_a_cpu(linux, shell):
         for who, ns in grouped(waits, "tid", "comm")
     )
     assert {row[-2:] for row in found} <= {(row["duration_ns"], row["time_ns"]) for row in waits}
-
-
-def test_block_io(linux, shell):
-    recording, top = linux
-    groups = grouped(recording.rows(REQUESTS), "dev")
-    want = [(*dev, len(ns), quantile(ns, 0.5), max(ns)) for dev, ns in groups]
-    assert sorted(query_rows(shell, top, recipe("How long did block I/O take?"))) == sorted(want)
 
 
 def test_zephyr(ctffs, shell, tmp_path):

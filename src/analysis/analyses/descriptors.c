@@ -250,13 +250,14 @@ struct open_file descriptor_find(struct run *run, int32_t fd)
 {
 	const struct file_table *table = table_at_hand(run);
 	const struct descriptor *found = find(run, table, fd);
+	bool is_unsure = found ? is_doubtful(run, table, fd, found)
+			       : doubt_in_trace(run, run->trace, table->since);
+	uint32_t flags = is_unsure * FILE_IS_DOUBTFUL |
+			 (!found || found->closing_exec) * FILE_CLOSES_ON_EXEC;
 	if (!found)
-		return (struct open_file){ .flags = FILE_CLOSES_ON_EXEC |
-						    doubt_in_trace(run, run->trace, table->since) *
-							    FILE_IS_DOUBTFUL };
-	return (struct open_file){ text_in(state_bytes(run->state, found)),
-				   found->flags | !!found->closing_exec * FILE_CLOSES_ON_EXEC |
-					   is_doubtful(run, table, fd, found) * FILE_IS_DOUBTFUL };
+		return (struct open_file){ .flags = flags, INT64_MIN };
+	return (struct open_file){ text_in(state_bytes(run->state, found)), found->flags | flags,
+				   found->since };
 }
 
 static void put(struct run *run, struct file_table *table, int32_t fd, struct open_file file)

@@ -17,6 +17,7 @@ enum {
 struct open_file {
 	struct text name; /* empty if it is not known */
 	uint32_t flags;
+	int64_t since; /* the key at which it got its number; INT64_MIN if that was not seen */
 };
 
 /* Its name lasts until a descriptor changes. */

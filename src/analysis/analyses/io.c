@@ -19,6 +19,7 @@ struct open_call {
 	struct span span;
 	struct syscall call;
 	int64_t flags; /* its FILE_FLAGS; 0 if it has none, and ID_NONE if they are not told */
+	int64_t socket_since; /* of the one that it connects */
 	int32_t fd;
 	uint32_t file_flags;
 	uint16_t index; /* in file_calls */
@@ -177,6 +178,7 @@ static void enter_other(struct run *run, struct open_call *open, int64_t other)
 		  (struct open_file){ kind ? text_of(kind) : run_own_text(run, FILE_PATH) });
 	if (open->effect == CALL_CONNECTS) {
 		keep_peer(run, open);
+		open->socket_since = descriptor_find(run, open->fd).since;
 	} else if (open->effect == CALL_DUPLICATES && fd_of(other) == open->fd && open->fd >= 0) {
 		open->effect = CALL_CHANGES_NOTHING;
 	} else if (open->effect == CALL_DUPLICATES) {
@@ -253,9 +255,11 @@ static void leave_other(struct run *run, struct open_call *open, int64_t result)
 	if (open->effect == CALL_CLOSES) {
 		descriptor_has_closed(run, open->fd, open->span.begin.key);
 	} else if (open->effect == CALL_CONNECTS && is_connecting(result)) {
-		open_file(run, open, open->fd,
-			  descriptor_find(run, open->fd).flags &
-				  (FILE_CLOSES_ON_EXEC | FILE_IS_DOUBTFUL));
+		/* Another thread may have closed it meanwhile, to give up. */
+		struct open_file socket = descriptor_find(run, open->fd);
+		if (socket.since == open->socket_since)
+			open_file(run, open, open->fd,
+				  socket.flags & (FILE_CLOSES_ON_EXEC | FILE_IS_DOUBTFUL));
 	} else if (result < 0) {
 		return;
 	} else if (open->effect == CALL_OPENS || open->effect == CALL_DUPLICATES) {
