@@ -273,7 +273,9 @@ class Storage:
         operation = self.rng.choice(["read", "write", "write", "discard", "flush"])
         self.sector += 1000
         request = Request(dev, self.sector, 16, operation, thread)
-        alike = [r for r in self.queued + self.in_flight if (r.dev, r.operation) == (dev, operation)]
+        alike = [
+            r for r in self.queued + self.in_flight if (r.dev, r.operation) == (dev, operation)
+        ]
         neighbour = next((r for r in alike if r in self.queued), None)
         if operation == "flush":
             if not alike:
