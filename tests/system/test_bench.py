@@ -21,6 +21,8 @@ SPAN_ROWS = [
     "all system calls, cold",
     "CPU time by thread, cold",
     "a 10 ms window of system calls, index on disk",
+    "I/O by file, cold",
+    "a 10 ms window of I/O, index on disk",
 ]
 TIME, RATIO = r"[\d.]+ m?s", r"[\d.,]+x"
 

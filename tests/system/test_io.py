@@ -143,9 +143,9 @@ def test_the_recipes(ctffs, tmp_path):
 # Single situations
 
 
-def write(path, *events):
+def write(path, *events, **env):
     """Each is a tid, a class and a payload. A thread's process is its tid's hundreds."""
-    trace = Trace(env={"domain": "kernel"}, event_context=Struct(tid=U32, pid=U32))
+    trace = Trace(env={"domain": "kernel"} | env, event_context=Struct(tid=U32, pid=U32))
     classes, made = {}, []
     for time, (tid, name, payload) in enumerate(events, 1):
         if name not in classes:
@@ -192,6 +192,21 @@ def test_splices_messages_and_kinds(ctffs, tmp_path):
         ("socket", "write", 4, 1),
     ]
     assert columns(ctffs, tmp_path, "profile/files", "name", "written_bytes")[0] == ("/out", 15)
+
+
+def test_calls_that_have_only_numbers(ctffs, tmp_path):
+    def numbered(number, ret, *arguments):
+        registers = [*arguments, *[2**40] * 6][:6]
+        yield 100, "raw_syscalls:sys_enter", {"id": number, "args": registers}
+        yield 100, "raw_syscalls:sys_exit", {"id": number, "ret": ret}
+
+    socket, dup2, getpid, read, close = 41, 33, 39, 0, 3
+    calls = [(socket, 3, 2, 1), (dup2, 7, 3, 7), (getpid, 100), (read, 9, 7)]
+    calls += [(close, 0, 7), (read, -9, 7)]
+    events = [event for one in calls for event in numbered(*one)]
+    write(tmp_path, *events, tracer_name="perf", machine="x86_64")
+    found = columns(ctffs, tmp_path, "spans/io", "name", "syscall", "bytes", "error")
+    assert found == [("socket", "read", 9, None), ("fd:7", "read", None, "EBADF")]
 
 
 @pytest.mark.parametrize("closes, doubts", [(0, [True, True]), (1, [True, False])])

@@ -397,10 +397,12 @@ static const struct span_column columns[] = {
 };
 
 /* Old kernels give a driver's own status, which has no name. */
-static struct text error_text(struct buffer *scratch, int64_t error)
+static struct text error_text(struct run *run, int64_t error)
 {
-	if (!error || error_name(error))
-		return text_of(error_name(error));
+	const char *name = error_name(&run->meanings->traces[run->trace].origin, error);
+	if (!error || name)
+		return text_of(name);
+	struct buffer *scratch = &run->scratch;
 	scratch->length = 0;
 	buffer_printf(scratch, "%" PRId64, error);
 	return text_in(scratch);
@@ -418,7 +420,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 	own[3] = request->queued_at == ID_NONE
 			 ? DATUM_NONE
 			 : datum_difference(row->span->begin.key, request->queued_at);
-	own[4] = datum_text(error_text(&row->run->scratch, request->error));
+	own[4] = datum_text(error_text(row->run, request->error));
 }
 
 const struct tracker block_tracker = {

@@ -395,7 +395,8 @@ static void fill_row(const struct span_row *row, struct datum *own)
 	own[1] = open->fd < 0 ? DATUM_NONE : datum_signed(open->fd);
 	own[2] = datum_id(io_row_transfer(row).bytes);
 	own[3] = datum_string(call->name);
-	own[4] = datum_text(text_of(error_name(result_of(row))));
+	const struct origin *origin = &row->run->meanings->traces[row->run->trace].origin;
+	own[4] = datum_text(text_of(error_name(origin, result_of(row))));
 }
 
 static const struct bound_meaning *bind_class(const struct span_table *table,
