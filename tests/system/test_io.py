@@ -7,9 +7,9 @@ from collections import defaultdict
 import pytest
 
 from support.fields import U32, Struct
+from support.io_machine import DISKS, Lttng21, Lttng210, Lttng213, Perf, payload_class, record
 from support.recipes import recipe
 from support.run import need, rows, tool
-from support.io_machine import DISKS, Lttng21, Lttng210, Lttng213, Perf, payload_class, record
 from support.trace import Trace
 from test_span_doubt import discard_events, remove_first, remove_packet
 
