@@ -8,6 +8,7 @@ from support import tracers
 from support.containers import HOST_NAMESPACE, SETUPS, ContainerRecording
 from support.machine import CALLBACKS
 from support.run import tool
+from test_docs import analyses_page, examples
 
 SEEDS = range(int(os.environ.get("CTFFS_SEEDS", 2)))
 THREADS = "profile/threads.jsonl"
@@ -136,6 +137,13 @@ def test_real_containers_are_two_threads(ctffs, lttng, tmp_path, contexts, optio
     mains = [row for row in ctffs.records(trace, THREADS) if row["vtid"] == 1]
     assert sorted(row["process"] for row in mains) == ["one", "two"]
     assert options or len({row["pid_ns"] for row in mains} - {None}) == 2
+
+
+def test_the_manuals_examples_of_calls(ctffs, lttng, tmp_path):
+    found = examples(analyses_page("calls", "stacks.folded"))
+    with ctffs.mount(record_containers(lttng, tmp_path, "vpid vtid procname pid_ns")) as mount:
+        outputs = [tool("sh", "-c", command, cwd=mount.path).decode() for command, _ in found]
+    assert [output.splitlines() for output in outputs] == [shown for _, shown in found] != []
 
 
 def test_real_containers_that_cannot_be_told_apart_are_doubtful(ctffs, lttng, tmp_path):

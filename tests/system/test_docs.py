@@ -68,6 +68,20 @@ def test_tree_page(ctffs, example):
         run_examples(ctffs, (ROOT / "man/ctffs.7").read_text(), mount.path)
 
 
+def analyses_page(*headings):
+    """Those of its sections."""
+    sections = re.split(r"^\.S[hs] ", (ROOT / "man/ctffs-analyses.7").read_text(), flags=re.M)
+    by_heading = dict(section.split("\n", 1) for section in sections)
+    return "".join(by_heading[heading] for heading in headings)
+
+
+def test_analyses_page(ctffs, example):
+    kinds = "running", "wakeups", "syscalls", "interrupts", "Pairs", "Open spans", "Doubt"
+    text = analyses_page("THREADS", *kinds, "threads.csv", "spans.csv")
+    with ctffs.mount(example) as mount:
+        run_examples(ctffs, text, mount.path)
+
+
 def test_readme_of_the_mount(ctffs, example):
     with ctffs.mount(example) as mount:
         outputs = run_examples(ctffs, mount.read("README.txt").decode(), mount.path)

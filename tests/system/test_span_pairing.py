@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.network import Host, Network
 from support.event_lines import KERNEL, PERF, UST, pick, switch, write
+from support.network import Host, Network
 
 ENTER, LEAVE = "lttng_ust_cyg_profile:func_entry", "lttng_ust_cyg_profile:func_exit"
 
