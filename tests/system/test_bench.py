@@ -63,7 +63,9 @@ def test_beside_babeltrace(bench):
     assert (list(table), list(spans)) == (ROWS, SPAN_ROWS)
     timeline = tables(text)["Timeline"]
     assert list(timeline) == ["all of it, cold", "a 10 ms window, index on disk"]
-    for cells in (table | spans | timeline).values():
+    path = tables(text)["Critical path"]
+    assert list(path) == list(timeline)
+    for cells in [*(table | spans | timeline).values(), *path.values()]:
         assert re.fullmatch(rf"{TIME} {TIME} \(babeltrace2?\) {RATIO}", " ".join(cells))
 
 

@@ -100,7 +100,7 @@ def test_the_slowest_calls_of_a_process(linux, shell):
 def test_from_a_slow_call_to_its_moment(linux, shell, viewer, tmp_path):
     recording, top = linux
     row = max(recording.rows("syscalls"), key=lambda row: row["duration_ns"])
-    assert shell(top, recipe("Why was that call slow?")).startswith(f"{row['time_ns']},")
+    assert shell(top, recipe("Why was that call slow?", "pftrace")).startswith(f"{row['time_ns']},")
     viewer.load((tmp_path / "slow.pftrace").read_bytes())
     found = viewer.select(
         "dur, name", f"slice where ts = {row['time_ns']} and category = 'syscalls'"

@@ -130,7 +130,9 @@ def test_threads_have_their_names_processes_states_and_instants(show, recorded):
             if step.values.get("child", step.what == "switch" and step.thread) is span.thread:
                 since = span.begin if step.values.get("state") else step
         assert runnable[span.end.time, span.thread.tid] == since.time
-        assert since is not span.begin or wakers[since.time] == (row["waker_tid"] or 0)
+        # For an interrupt's wake, Perfetto names the thread that was interrupted.
+        waker = span.begin.thread.tid if row["reason"] else 0
+        assert since is not span.begin or wakers[since.time] == waker
 
     states = dict(turns(viewer, "ts, end_state"))
     assert {(row["state"], states[row["time_ns"]]) for row in recording.rows("running")} == {

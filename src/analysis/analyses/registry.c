@@ -26,6 +26,8 @@
 	row(spans) \
 	row(files) \
 	row(leaks) \
+	row(critical_path) \
+	row(folded_path) \
 	row(stacks)
 /* clang-format on */
 

@@ -14,6 +14,7 @@ struct summary {
 			       struct buffer *out);
 	/* Optional: it is refused, and not listed, unless the trace declares the events of this. */
 	const struct tracker *needs;
+	bool is_of_one_thread; /* so it is listed only under threads/ */
 };
 
 /* Each is up to a NULL. The first are the kinds of spans/, in the order in which they are shown. */

@@ -37,6 +37,7 @@ static void take_wake(struct run *run, const struct chapter_event *event)
 	span_start(run, &wakeup->span);
 	wakeup->span.thread = event->other;
 	wakeup->span.waker = cause.waker;
+	wakeup->span.flags |= cause.reason > REASON_THREAD ? SPAN_IS_IN_HANDLER : 0;
 	wakeup->reason = cause.reason;
 	wakeup->is_woken = true;
 	run_begin(run, &wakeup->span);
@@ -107,7 +108,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker wakeups_tracker = {
 	"wakeups",
-	2,
+	3,
 	columns,
 	SHOWN_AS_WAKES,
 	.begins = WAKES,

@@ -14,8 +14,7 @@ static struct folded *folded_of(struct sum *sum)
 	return CONTAINER_OF(sum, struct folded, sum);
 }
 
-/* The name that it ended with, since many threads take theirs only once they run. */
-static struct text name_thread(const struct thread_table *threads, uint32_t thread)
+struct text folded_thread_name(const struct thread_table *threads, uint32_t thread)
 {
 	struct thread_identity last = thread_last_identity(threads, thread);
 	struct text name = identity_name(threads, &last);
@@ -28,7 +27,8 @@ static uint32_t add_stack(struct folded *folded, const struct span_row *row)
 {
 	struct stack_tree *tree = &folded->tree;
 	uint32_t node = stack_tree_child(
-		tree, 0, name_thread(&sum_schedule(&folded->sum)->threads, row->span->thread));
+		tree, 0,
+		folded_thread_name(&sum_schedule(&folded->sum)->threads, row->span->thread));
 	if (row->is_doubtful)
 		node = stack_tree_child(tree, node, text_of("[doubtful]"));
 	struct text frames = span_row_name(row);

@@ -11,6 +11,9 @@ struct folded_span {
 	uint64_t name_hash; /* so that each name need be made only once */
 };
 
+/* The name that it ended with, since many threads take theirs only once they run. */
+struct text folded_thread_name(const struct thread_table *threads, uint32_t thread);
+
 /*
  * Appends the time in the window of the rows that end, under their threads' names. Doubtful time
  * is under a frame [doubtful]. It can be interrupted.

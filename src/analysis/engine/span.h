@@ -18,6 +18,7 @@ struct event_place {
 enum {
 	SPAN_IS_DOUBTFUL = 1, /* whatever its end is */
 	SPAN_IS_RECURSIVE = 2, /* within a call of the same name, so it adds nothing to a total */
+	SPAN_IS_IN_HANDLER = 4, /* for SHOWN_AS_WAKES: an interrupt or a timer woke its thread */
 };
 
 /* What the timeline draws a span beside. A disk is known by the row's name. */

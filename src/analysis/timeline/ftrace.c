@@ -5,6 +5,7 @@
  */
 #include "timeline/ftrace.h"
 
+#include "timeline/compact_wakes.h"
 #include "timeline/perfetto.h"
 
 #define BUNDLE_BYTES (16 * KIB)
@@ -43,6 +44,8 @@ struct ftrace_cpu {
 	int64_t from, until; /* keys, both included */
 	unsigned int version, shown_version; /* of its kernel, and of the one that Perfetto knows */
 	struct buffer events;
+	int64_t last_key; /* of those */
+	struct compact_wakes wakes;
 };
 
 /* A thread as ftrace events name it. */
@@ -88,13 +91,16 @@ static uint64_t convert_state(const struct ftrace_cpu *cpu, int64_t state)
 
 static void flush_cpu(struct ftrace *ftrace, struct ftrace_cpu *cpu)
 {
-	if (!cpu->events.length)
+	if (!cpu->events.length && !cpu->wakes.count)
 		return;
 	struct buffer *out = ftrace->threads->out;
 	struct packet_frame frame;
-	char *at = packet_open(&frame, out, 0, PACKET_FTRACE_EVENTS, cpu->events.length);
-	at = proto_number(at, BUNDLE_CPU, cpu->number);
-	packet_close(&frame, out, mempcpy(at, cpu->events.data, cpu->events.length));
+	char *at = packet_open(&frame, out, 0, PACKET_FTRACE_EVENTS,
+			       cpu->events.length + compact_wakes_room(&cpu->wakes));
+	at = compact_wakes_take(&cpu->wakes, proto_number(at, BUNDLE_CPU, cpu->number));
+	if (cpu->events.length)
+		at = mempcpy(at, cpu->events.data, cpu->events.length);
+	packet_close(&frame, out, at);
 	cpu->events.length = 0;
 }
 
@@ -105,6 +111,7 @@ static ALWAYS_INLINE char *open_event(struct packet_frame *frame, struct ftrace 
 {
 	if (cpu->events.length >= BUNDLE_BYTES)
 		flush_cpu(ftrace, cpu);
+	cpu->last_key = key;
 	frame->packet = proto_open(buffer_reserve(&cpu->events, EVENT_ROOM), BUNDLE_EVENT);
 	char *at = proto_number(frame->packet, FTRACE_TIMESTAMP,
 				numbering_time(ftrace->threads->numbering, key));
@@ -142,7 +149,8 @@ struct shown_switch {
 
 static void put_switch(struct ftrace *ftrace, struct ftrace_cpu *cpu, struct shown_switch shown)
 {
-	if (!shown.previous.tid && !shown.next.tid)
+	/* Perfetto drops a compact wake on a CPU that has had no switch. */
+	if (!shown.previous.tid && !shown.next.tid && shown.key != cpu->from)
 		return;
 	struct packet_frame frame;
 	char *at =
@@ -243,8 +251,10 @@ void ftrace_init(struct ftrace *ftrace, struct shown_threads *threads,
 
 void ftrace_deinit(struct ftrace *ftrace)
 {
-	for (size_t i = 0; i < schedule_of(ftrace)->cpus.count; i++)
+	for (size_t i = 0; i < schedule_of(ftrace)->cpus.count; i++) {
 		buffer_deinit(&ftrace->cpus[i].events);
+		compact_wakes_deinit(&ftrace->cpus[i].wakes);
+	}
 	free(ftrace->cpus);
 }
 
@@ -265,6 +275,14 @@ bool ftrace_shows_cpu(const struct ftrace *ftrace, const struct span *span)
 	       find_cpu(ftrace, span->begin.class, span->cpu);
 }
 
+/* Perfetto takes the waker of a compact wake from the CPU's switches, so those must show it. */
+static bool can_be_compact(const struct ftrace *ftrace, const struct ftrace_cpu *cpu,
+			   const struct span *span)
+{
+	return span->begin.key > cpu->from && span->begin.key <= cpu->until &&
+	       (span->flags & SPAN_IS_IN_HANDLER || (span->waker && !ftrace->scope->threads));
+}
+
 bool ftrace_put_wake(struct ftrace *ftrace, const struct span *span)
 {
 	int64_t key = MAX(span->begin.key, ftrace->scope->from);
@@ -272,6 +290,14 @@ bool ftrace_put_wake(struct ftrace *ftrace, const struct span *span)
 	struct task_name woken = name_thread(ftrace, span->thread, key);
 	if (!cpu || !woken.tid)
 		return false;
+	if (can_be_compact(ftrace, cpu, span)) {
+		/* Of one time, a bundle's compact wakes come before its other events. */
+		if (key == cpu->last_key || compact_wakes_room(&cpu->wakes) >= BUNDLE_BYTES)
+			flush_cpu(ftrace, cpu);
+		compact_wakes_add(&cpu->wakes, numbering_time(ftrace->threads->numbering, key),
+				  woken.tid, woken.comm, span->flags & SPAN_IS_IN_HANDLER);
+		return true;
+	}
 	uint32_t waker = name_thread(ftrace, span->waker, key).tid;
 	struct packet_frame frame;
 	char *at = open_event(&frame, ftrace, cpu, key, waker, FTRACE_SCHED_WAKING);

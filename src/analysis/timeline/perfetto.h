@@ -63,7 +63,18 @@ enum {
 enum interned_field { INTERNED_CATEGORY = 1, INTERNED_EVENT_NAME, INTERNED_ANNOTATION_NAME };
 enum { INTERNED_IID = 1, INTERNED_TEXT };
 
-enum { BUNDLE_CPU = 1, BUNDLE_EVENT };
+enum { BUNDLE_CPU = 1, BUNDLE_EVENT, BUNDLE_COMPACT_SCHED = 4 };
+
+/* The names are strings, and each of the rest is a packed list with a number for each wake. */
+enum {
+	COMPACT_NAMES = 5,
+	COMPACT_WAKING_TIMESTAMP = 7, /* from the one before */
+	COMPACT_WAKING_PID,
+	COMPACT_WAKING_TARGET_CPU,
+	COMPACT_WAKING_PRIO,
+	COMPACT_WAKING_NAME_INDEX,
+	COMPACT_WAKING_COMMON_FLAGS,
+};
 
 enum {
 	FTRACE_TIMESTAMP = 1,

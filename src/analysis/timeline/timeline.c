@@ -21,6 +21,7 @@
 #include "timeline/counters.h"
 #include "timeline/fields.h"
 #include "timeline/ftrace.h"
+#include "timeline/path_track.h"
 #include "timeline/preamble.h"
 #include "timeline/tracks.h"
 
@@ -41,6 +42,7 @@ struct timeline {
 	struct row_scope window;
 	struct numbering numbering;
 	struct crossing entering, leaving; /* the window */
+	struct critical_path path;
 	size_t first_chapter;
 };
 
@@ -368,6 +370,8 @@ static struct error *write_part(const struct parts *parts, size_t part, struct b
 	if (!part)
 		put_crossing(&writer, &timeline->entering, false);
 	TRY(plan_run(&timeline->plan, timeline->first_chapter + part, &writer.sink));
+	TRY(path_track_put(&timeline->path, timeline->first_chapter + part, &timeline->numbering,
+			   &writer.sequence));
 	if (part + 1 == parts->count) {
 		put_crossing(&writer, &timeline->leaving, true);
 		histories_trim(timeline->plan.engine->options.histories);
@@ -403,6 +407,7 @@ static uint64_t part_hash(const struct parts *parts, size_t part)
 		TIMELINE_VERSION,
 		FORMAT_VERSION,
 		timeline->plan.hash,
+		timeline->path.hash,
 		scope_hash(&timeline->scope, schedule, timeline->first_chapter + part),
 		timeline->first_chapter + part,
 		(uint64_t)(part ? INT64_MIN : timeline->scope.from),
@@ -422,6 +427,7 @@ static void destroy(struct parts *parts)
 	struct timeline *timeline = CONTAINER_OF(parts, struct timeline, parts);
 	crossing_deinit(&timeline->entering);
 	crossing_deinit(&timeline->leaving);
+	critical_path_deinit(&timeline->path);
 	numbering_deinit(&timeline->numbering);
 	row_scope_deinit(&timeline->scope);
 	plan_deinit(&timeline->plan);
@@ -461,6 +467,7 @@ static struct error *prepare(struct timeline *timeline, struct engine *engine)
 		TRY(crossing_find(&timeline->plan, &SCOPE_ALL, from - 1, &timeline->entering));
 	if (timeline->parts.count && tables.list.count && until < selection->last_key)
 		TRY(crossing_find(&timeline->plan, &SCOPE_ALL, until, &timeline->leaving));
+	TRY(path_track_find(&timeline->path, engine, &timeline->scope));
 	return preamble_write(&timeline->numbering, &timeline->scope, &left_out,
 			      &timeline->parts.header);
 }

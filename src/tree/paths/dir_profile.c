@@ -52,11 +52,20 @@ static struct error *lookup(struct node *node, char *name)
 	return no_such_entry();
 }
 
+static bool is_under_threads(const struct node *node)
+{
+	vector_for_each(chosen, &node->thread_lists) {
+		if (!chosen->of_processes)
+			return true;
+	}
+	return false;
+}
+
 static struct error *list(const struct node *node, struct listing *listing)
 {
 	for (const struct summary *const *summary = summaries; *summary; summary++) {
 		struct error *refusal = check_needs(node, *summary);
-		if (!refusal)
+		if (!refusal && (!(*summary)->is_of_one_thread || is_under_threads(node)))
 			listing_add_path(listing, (*summary)->name,
 					 (*summary)->make_rows ? ".csv" : "");
 		error_destroy(refusal);

@@ -20,6 +20,7 @@ static const char tour[] =
 	"  time/WINDOW.EXT     1.5s..2s   end-5s..   2s..+10ms   17:46:22.79+-1ms\n"
 	"  where/TEST/         COLUMN:OP:VALUE, with OP one of eq ne lt le gt ge glob\n"
 	"  threads/TID/        the events of some threads, by number or name\n"
+	"                      (profile/critical-path.csv there: what one waited for)\n"
 	"  processes/PID/      likewise; profile/threads.csv lists both\n"
 	"  ctf/  ctf2/         the same trace, with its own metadata or as CTF 2\n"
 	"  info/               summary, picture, losses, problems, column types, symbols\n"
