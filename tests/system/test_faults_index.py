@@ -96,7 +96,9 @@ def read_right(ctffs, trace, want, options=None, **more):
     with ctffs.mount(trace, options, **more) as mount:
         check_files(mount, want)
         log = (mount / ".ctffs/log").read_text()
-        return mount.status(), re.sub(r".*(: the tracer lost |/none/).*\n", "", log)
+        return mount.status(), re.sub(
+            r".*(: the tracer lost |/none/|lacks the state dump).*\n", "", log
+        )
 
 
 def needs_no_work(ctffs, trace, want, options=None):

@@ -59,3 +59,14 @@ def test_symbols_lists_an_address_whether_or_not_it_has_a_name(ctffs, tmp_path):
     assert pick(ctffs, later, "info/symbols", "name") == [(None,)] * 3
     assert "symbols.csv" not in ctffs.ls(first, "info")
     assert b"-t ip" in ctffs.run("cat", first, "info/symbols.csv", status=1).stderr
+
+
+def test_sizes_that_an_old_tracer_rounds_up_end_at_the_next_library(ctffs, tmp_path):
+    """LTTng-UST 2.8, whose events have no has_build_id."""
+    script = Script()
+    for time, base, path in (1, 0x2000, "/none/high"), (2, 0x1000, "/none/low"):
+        script(time, "lttng_ust_statedump:bin_info", 100, baddr=base, memsz=2**22, path=path)
+    for address in 0x1001, 0x2001:
+        script(address, "mark", 100, call_site=address)
+    found = pick(ctffs, script.write(tmp_path), "info/symbols", "name")
+    assert found == [("low+0x1",), ("high+0x1",)]

@@ -309,7 +309,8 @@ static void begin(struct run *run, struct state_key heap, uint64_t address)
 static void end_unknown(struct run *run, struct state_key heap)
 {
 	if (heap.index & UNKNOWN_PROCESS && run->meanings->traces[run->trace].host != run->trace)
-		((struct process_heap *)state_obtain(run->state, heap))->stray_until = saturating_add(run->key, 1);
+		((struct process_heap *)state_obtain(run->state, heap))->stray_until =
+			saturating_add(run->key, 1);
 	struct allocation stray = { .asker = { ID_NONE, ID_NONE } };
 	span_start(run, &stray.span);
 	run_stray_end(run, &stray.span);

@@ -63,12 +63,34 @@ static void add_candidates(struct query *query, const struct binary_mapping *fir
 		found->highest = first;
 }
 
+/* When it was closed or gone. */
+static int64_t closed_at(const struct binary_mapping *mapping)
+{
+	return mapping->sure_until > mapping->reported ? mapping->sure_until : mapping->until;
+}
+
+/*
+ * Whether @mapping ends before the address, since @higher starts there. A file may be much larger
+ * than what is mapped of it, and LTTng-UST 2.8 rounds sizes up by megabytes.
+ */
+static bool is_cut_short(const struct mappings *mappings, const struct binary_mapping *mapping,
+			 const struct binary_mapping *higher)
+{
+	const struct binary *binary = &mappings->binaries.items[mapping->binary];
+	if (!higher || higher->base <= mapping->base || binary->size_is_exact)
+		return false;
+	return binary->size_is_of_file ||
+	       (mappings->list.items[higher->first].reported < closed_at(mapping) &&
+		mappings->list.items[mapping->first].reported < closed_at(higher));
+}
+
 static struct candidates find_candidates(const struct mappings *mappings, struct query *query,
 					 int64_t pid)
 {
 	const struct code_address *at = &query->at;
 	const struct binary_mapping *list = mappings->list.items;
 	struct candidates found = { 0 };
+	const struct binary_mapping *highest = NULL; /* its last report */
 	size_t end = PARTITION_POINT(i, 0, mappings->list.count, starts_by(&list[i], at, pid));
 	for (size_t tried = 0; end; end = list[end - 1].first) {
 		const struct binary_mapping *last = &list[end - 1];
@@ -76,11 +98,11 @@ static struct candidates find_candidates(const struct mappings *mappings, struct
 			break;
 		if (++tried > MOST_OVERLAPS)
 			return (struct candidates){ .highest = last, .disagree = true };
-		/* A file may be much larger than what is mapped of it, and end with the next. */
-		bool is_cut_short = mappings->binaries.items[last->binary].size_is_of_file &&
-				    found.highest && found.highest->base > last->base;
-		if (at->address < mapping_end(mappings, last) && !is_cut_short)
-			add_candidates(query, &list[last->first], last, &found);
+		if (at->address >= mapping_end(mappings, last) ||
+		    is_cut_short(mappings, last, highest))
+			continue;
+		add_candidates(query, &list[last->first], last, &found);
+		highest = highest ? highest : last;
 	}
 	return found;
 }

@@ -9,6 +9,9 @@
 
 /* Mappings */
 
+/* Raise it whenever the same events would give an address another binary. */
+#define MAPPINGS_VERSION 1
+
 /* Puts in @ret where each dlopen()ed library starts: as its file says, or else as the trace. */
 static struct error *find_first_addresses(struct symbolizer *symbolizer,
 					  const struct mappings *mappings, uint64_t *ret)
@@ -39,7 +42,7 @@ static struct error *make_mappings(struct engine *engine, struct mappings *mappi
 		vector_push(&gaps.list, *gap);
 	if (engine->options.maps)
 		TRY(borrowed_maps_add(engine->options.maps, schedule, &bytes, &gaps));
-	*hash = text_hash(text_in(&bytes));
+	*hash = hash_u64(text_hash(text_in(&bytes)), MAPPINGS_VERSION);
 	vector_for_each(gap, &gaps.list)
 		*hash = hash_bytes(*hash, gap, sizeof(*gap));
 	struct varint_reader notes = varint_reader(bytes.data, bytes.length);
