@@ -161,8 +161,8 @@ def call(tid, name, ret, /, **arguments):
     return (tid, f"syscall_entry_{name}", arguments), (tid, f"syscall_exit_{name}", {"ret": ret})
 
 
-def dumped(fd, name):
-    payload = {"pid": 100, "fd": fd, "flags": 0, "filename": name}
+def dumped(fd, name, pid=100):
+    payload = {"pid": pid, "fd": fd, "flags": 0, "filename": name}
     return 100, "lttng_statedump_file_descriptor", payload
 
 
@@ -192,6 +192,22 @@ def test_splices_messages_and_kinds(ctffs, tmp_path):
         ("socket", "write", 4, 1),
     ]
     assert columns(ctffs, tmp_path, "profile/files", "name", "written_bytes")[0] == ("/out", 15)
+
+
+def test_a_dump_is_of_the_table_that_a_process_has_by_then(ctffs, tmp_path):
+    entry, leave = call(100, "clone", 200, clone_flags=0x400)
+    write(
+        tmp_path,
+        entry,
+        (100, "sched_process_fork", {"parent_tid": 100, "child_tid": 200, "child_pid": 200}),
+        leave,
+        *call(200, "openat", 4, filename="/shared", flags=0),
+        *call(200, "unshare", 0, unshare_flags=0x400),
+        dumped(3, "/own", pid=200),
+        *(event for tid in (100, 200) for fd in (3, 4) for event in call(tid, "read", 1, fd=fd)),
+    )
+    names = [name for (name,) in columns(ctffs, tmp_path, "spans/io", "name")]
+    assert names == ["fd:3", "/shared", "/own", "/shared"]
 
 
 def test_calls_that_have_only_numbers(ctffs, tmp_path):

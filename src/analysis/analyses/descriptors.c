@@ -196,13 +196,13 @@ void descriptors_unshare(struct run *run)
 {
 	struct holder *holder = holder_at_hand(run);
 	hold_new(run, holder, table_at(run, holder->table));
+	tell_process(run, holder, run->event->thread);
 }
 
 void descriptors_exec(struct run *run)
 {
-	struct holder *holder = holder_at_hand(run);
-	hold_new(run, holder, table_at(run, holder->table))->execs++;
-	tell_process(run, holder, run->event->thread);
+	descriptors_unshare(run);
+	table_at_hand(run)->execs++;
 }
 
 static void remove_holder(struct run *run, struct state_key key)

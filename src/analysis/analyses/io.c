@@ -408,7 +408,7 @@ static const struct bound_meaning *bind_class(const struct span_table *table,
 
 const struct tracker io_tracker = {
 	"io",
-	1,
+	2,
 	columns,
 	SHOWN_AS_FILES,
 	.begins = BIT(FILE_TRANSFER_ENTRY),
