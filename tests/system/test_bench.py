@@ -21,6 +21,7 @@ SPAN_ROWS = [
     "all system calls, cold",
     "CPU time by thread, cold",
     "a 10 ms window of system calls, index on disk",
+    "thread states, cold",
     "I/O by file, cold",
     "a 10 ms window of I/O, index on disk",
 ]

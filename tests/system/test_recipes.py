@@ -11,6 +11,7 @@ from support.fields import S64, U64, Float, String, Struct
 from support.recipes import recipe
 from support.recording import Recording
 from support.run import need, rows, tool
+from support.scheduler import Schedule
 from support.trace import Trace
 
 TO_PARQUET = recipe("Converting to Parquet", "zstd")
@@ -108,13 +109,15 @@ def test_from_a_slow_call_to_its_moment(linux, shell, viewer, tmp_path):
     assert found == [(row["duration_ns"], row["name"])]
 
 
-def test_waits_for_a_cpu(linux, shell):
-    recording, top = linux
-    heading, waits = "How long did threads wait for a CPU?", recording.rows("wakeups")
-    lines = shell(top, recipe(heading, "sort").replace("| head", "")).splitlines()
+def test_waits_for_a_cpu(ctffs, shell, tmp_path):
+    heading, schedule = "How long did threads wait for a CPU?", Schedule("lttng")
+    ended = [state for state in schedule.machine.states if state.name == "runnable" and state.end]
+    waits = [schedule.state_row(state) | {"comm": state.thread.comm} for state in ended]
+    with ctffs.mount(schedule.write(tmp_path / "trace")) as mount:
+        lines = shell(mount.path, recipe(heading, "sort").replace("| head", "")).splitlines()
+        found = query_rows(shell, mount.path, recipe(heading, "duckdb"))
     durations = sorted((row["duration_ns"] for row in waits), reverse=True)
     assert [int(line.split(",")[2]) for line in lines[:-1]] == durations
-    found = query_rows(shell, top, recipe(heading, "duckdb"))
     assert sorted(row[:-1] for row in found) == sorted(
         ("kernel", *who, len(ns), quantile(ns, 0.99), max(ns))
         for who, ns in grouped(waits, "tid", "comm")

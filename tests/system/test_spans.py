@@ -121,7 +121,7 @@ def test_the_manual_defines_every_column(ctffs, recorded):
 
 
 def check_threads(data, want):
-    found = rows(data)
+    found = [row for row in rows(data) if (row["events"], row["cpu_ns"]) != ("0", "0")]
     assert sorted(row[: len(want[0])] for row in cells(found)) == sorted(cells(want))
     times = [int(row["cpu_ns"]) for row in found]
     assert times == sorted(times, reverse=True)

@@ -7,6 +7,7 @@
 
 #include "engine/run.h"
 
+/* Its facts are a uint64_t for each trace, with the BIT() of each such action. */
 extern const struct prescan recorded_prescan;
 
 /* Whether @trace has any of @actions, which are BIT()s. The tracker needs that prescan. */

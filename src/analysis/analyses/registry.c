@@ -24,6 +24,8 @@
 #define SUMMARIES(row) \
 	row(threads) \
 	row(spans) \
+	row(cpus) \
+	row(waits) \
 	row(files) \
 	row(leaks) \
 	row(critical_path) \

@@ -9,7 +9,7 @@
 enum { EVENT_OF_PROGRAM = EVENT_FIRST_OWN };
 
 struct call_stretch {
-	struct folded_span folded; /* its bytes are the stack */
+	struct span span; /* its bytes are the stack */
 	uint64_t is_mixed; /* it may have frames of another thread */
 };
 
@@ -29,7 +29,7 @@ static void forget(struct run *run, const struct chapter_event *event)
 		struct call_stretch *own =
 			state_find(run->state, key_of_thread(0, event->thread, session));
 		if (own) {
-			run_abandon(run, &own->folded.span, false);
+			run_abandon(run, &own->span, false);
 			state_remove(run->state, own);
 		}
 	}
@@ -38,7 +38,7 @@ static void forget(struct run *run, const struct chapter_event *event)
 /* A loss since the outermost call began may have hidden the end of any of them. */
 static bool is_doubtful(struct run *run, const struct call_stretch *own, const struct buffer *stack)
 {
-	struct span whole = own->folded.span;
+	struct span whole = own->span;
 	whole.begin.key = call_stack_frames(stack)->key;
 	return own->is_mixed || doubt_of_emitter(run) || doubt_in_thread(run, &whole);
 }
@@ -53,8 +53,7 @@ static void step(struct run *run, const struct chapter_event *event)
 	struct state_key key = key_of_emitter(run, 0);
 	struct call_stretch *own = state_find(run->state, key);
 	if (own)
-		run_end(run, &own->folded.span,
-			is_doubtful(run, own, state_bytes(run->state, own)));
+		run_end(run, &own->span, is_doubtful(run, own, state_bytes(run->state, own)));
 	else if (event->action == EVENT_CALL_ENTRY)
 		own = state_add(run->state, key);
 	else
@@ -69,9 +68,8 @@ static void step(struct run *run, const struct chapter_event *event)
 		state_remove(run->state, own);
 		return;
 	}
-	span_start(run, &own->folded.span);
-	own->folded.name_hash = call_stack_hash(stack);
-	run_begin(run, &own->folded.span);
+	span_start(run, &own->span);
+	run_begin(run, &own->span);
 }
 
 static struct text name_row(const struct span_row *row)
@@ -82,9 +80,14 @@ static struct text name_row(const struct span_row *row)
 	return text_in(&run->name);
 }
 
+static uint64_t hash_name(const struct span_row *row)
+{
+	return call_stack_hash(state_bytes(row->run->state, row->span));
+}
+
 static const struct tracker stretches_tracker = {
 	"stacks",
-	1,
+	2,
 	.begins = BIT(EVENT_CALL_ENTRY),
 	.ends = BIT(EVENT_CALL_EXIT),
 	.others = BIT(EVENT_EXEC) | BIT(EVENT_OF_PROGRAM),
@@ -101,7 +104,8 @@ static const struct tracker stretches_tracker = {
 static struct error *write_stacks(struct engine *engine, const struct row_scope *scope,
 				  struct buffer *out)
 {
-	return folded_write(engine, &stretches_tracker, scope, out);
+	static const struct folded_rows rows = { &stretches_tracker, hash_name };
+	return folded_write(engine, &rows, scope, out);
 }
 
 const struct summary stacks_summary = { "stacks.folded", .write = write_stacks };

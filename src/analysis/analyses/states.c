@@ -86,12 +86,14 @@ static NOINLINE void displace(struct run *run, uint32_t thread)
 	begin(run, own, thread, STATE_BLOCKED, true);
 }
 
-/* What a thread was seen to do in the turn that ends here may have been undone in a gap. */
+/* A gap in the turn that ends here may hide an early wake, or the end of a system call. */
 static NOINLINE void forget_across_gaps(struct run *run, struct state_span *own)
 {
 	int64_t since = state_of_span(&own->span) == STATE_UNSEEN ? INT64_MIN : own->span.begin.key;
-	if (doubt_in_trace(run, run->trace, since))
+	if (doubt_in_trace(run, run->trace, since)) {
+		own->has_early_cause = run_records(run, BIT(EVENT_WAKING));
 		own->early_cause = (struct wake_cause){ REASON_UNKNOWN };
+	}
 	if (gap_on_cpu(&run->table->gaps, run->trace, event_cpu(run->event),
 		       MAX(since, own->call_key), run->key))
 		own->is_in_call = false;
@@ -243,16 +245,22 @@ static void step(struct run *run, const struct chapter_event *event)
 	}
 }
 
+/* Whether only a later wake, or a return without one, could have told that a thread sleeps. */
+static bool may_be_awake(struct run *run, const struct state_span *own)
+{
+	uint32_t trace = span_trace(run, &own->span);
+	return left_in_silence(run, &own->span) ||
+	       !trace_records(run, trace, own->has_early_cause ? BIT(EVENT_WAKE) : WAKES);
+}
+
 static void finish(struct run *run, void *value)
 {
 	const struct span *span = value;
 	if (state_key_of(value).scope != SCOPE_OF_THREADS || state_of_span(span) == STATE_UNSEEN)
 		return;
-	/* Only a wake, or a return without one, would have told whether it slept or sleeps on. */
-	bool is_untold =
-		state_of_span(span) == STATE_BLOCKED &&
-		(left_in_silence(run, span) || !trace_records(run, span_trace(run, span), WAKES));
-	run_abandon(run, span, run->event || is_untold || is_doubtful(run, span));
+	run_abandon(run, span,
+		    run->event || is_doubtful(run, span) ||
+			    (state_of_span(span) == STATE_BLOCKED && may_be_awake(run, value)));
 }
 
 /* A thread dies as it leaves a CPU. If the trace shows it otherwise, its last state has no end. */
@@ -275,6 +283,17 @@ static struct text name_row(const struct span_row *row)
 					     [STATE_WOKEN] = { "runnable", 8 },
 					     [STATE_BLOCKED] = { "blocked", 7 } };
 	return names[state_of_span(row->span)];
+}
+
+int64_t state_row_until(const struct schedule *schedule, const struct span_row *row)
+{
+	if (likely(row->outcome != SPAN_STILL_OPEN))
+		return row->end_key;
+	uint32_t trace = schedule->meanings->classes[row->span->begin.class].trace;
+	int64_t until = INT64_MIN;
+	vector_for_each(cpu, &schedule->cpus)
+		until = cpu->trace == trace ? MAX(until, cpu->until) : until;
+	return MIN(until, row->end_key);
 }
 
 struct text state_row_syscall(const struct span_row *row)
@@ -311,7 +330,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker states_tracker = {
 	"states",
-	2,
+	STATES_VERSION,
 	columns,
 	NOT_SHOWN,
 	.begins = STATE_BEGINNINGS,

@@ -30,7 +30,7 @@ static uint32_t add_stack(struct folded *folded, const struct span_row *row)
 		tree, 0,
 		folded_thread_name(&sum_schedule(&folded->sum)->threads, row->span->thread));
 	if (row->is_doubtful)
-		node = stack_tree_child(tree, node, text_of("[doubtful]"));
+		node = stack_tree_child(tree, node, text_of(DOUBTFUL_FRAME));
 	struct text frames = span_row_name(row);
 	for (size_t at = 0; at < frames.length; at += strlen(frames.bytes + at) + 1)
 		node = stack_tree_child(tree, node, text_of(frames.bytes + at));
@@ -41,11 +41,11 @@ static uint32_t find_stack(struct folded *folded, const struct span_row *row)
 {
 	if (!row->run)
 		return add_stack(folded, row);
-	struct id_entry *entry = id_map_entry(
-		&folded->nodes,
-		(struct id_key){
-			(uint64_t)row->span->thread << 1 | row->is_doubtful,
-			CONTAINER_OF(row->span, const struct folded_span, span)->name_hash });
+	const struct folded_rows *rows = folded->sum.reduction->settings;
+	struct id_entry *entry =
+		id_map_entry(&folded->nodes,
+			     (struct id_key){ (uint64_t)row->span->thread << 1 | row->is_doubtful,
+					      rows->hash_name(row) });
 	uint32_t node = entry->value;
 	if (unlikely(!node))
 		id_map_set(&folded->nodes, entry, node = add_stack(folded, row));
@@ -54,8 +54,12 @@ static uint32_t find_stack(struct folded *folded, const struct span_row *row)
 
 static void add_row(struct sum *sum, const struct span_row *row)
 {
-	int64_t ns = sum_clip(sum, row->span->begin.key, row->end_key);
-	if (!ns || row->outcome != SPAN_ENDED)
+	const struct folded_rows *rows = sum->reduction->settings;
+	int64_t until = row->outcome == SPAN_ENDED ? row->end_key : INT64_MIN;
+	if (rows->counts_until)
+		until = rows->counts_until(sum_schedule(sum), row);
+	int64_t ns = sum_clip(sum, row->span->begin.key, until);
+	if (!ns)
 		return;
 	uint32_t node = find_stack(folded_of(sum), row);
 	folded_of(sum)->tree.nodes.items[node - 1].self_ns += ns;
@@ -77,23 +81,23 @@ static void deinit(struct sum *sum)
 	id_map_deinit(&folded_of(sum)->nodes);
 }
 
-struct error *folded_write(struct engine *engine, const struct tracker *tracker,
+struct error *folded_write(struct engine *engine, const struct folded_rows *rows,
 			   const struct row_scope *scope, struct buffer *out)
 {
 	static const struct reducer reducer = {
 		"folded", 1,	 sizeof(struct folded), ROWS_THAT_OVERLAP, add_row, .save = save,
 		merge,	  deinit
 	};
-	struct span_table *table = engine_table_of(engine, tracker);
+	struct span_table *table = engine_table_of(engine, rows->tracker);
 	if (!span_table_is_declared(table))
 		return NULL;
 	AUTO(plan) plan;
 	TRY(plan_init(&plan, engine, &table, 1));
 	struct folded folded = { 0 };
 	/* Any later event may rename a thread. */
-	struct error *err = reduce(&(struct reduction){ &reducer, &plan, scope,
-							.settings_hash = engine->schedule->hash },
-				   &folded.sum);
+	struct error *err =
+		reduce(&(struct reduction){ &reducer, &plan, scope, rows, engine->schedule->hash },
+		       &folded.sum);
 	if (!err)
 		err = stack_tree_write(&folded.tree, out);
 	deinit(&folded.sum);

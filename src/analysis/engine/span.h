@@ -92,6 +92,12 @@ static inline struct datum datum_id(int64_t id)
 	return id == ID_NONE ? DATUM_NONE : datum_signed(id);
 }
 
+/* A sum, which stops at the most that a column holds. */
+static inline struct datum datum_total(uint64_t total)
+{
+	return datum_signed((int64_t)MIN(total, INT64_MAX));
+}
+
 /* Absent if it is empty. */
 static inline struct datum datum_text(struct text text)
 {

@@ -244,6 +244,12 @@ bool is_tracer_thread(struct text name)
 	       memcmp(name.bytes + name.length - length, "-ust", length) == 0;
 }
 
+bool is_zephyr_idle_thread(struct text name)
+{
+	const char *rest = name.length ? skip_prefix(name.bytes, "idle") : NULL;
+	return rest && (!*rest || (*rest == ' ' && !rest[strspn(rest, " 0123456789")]));
+}
+
 const char *error_name(const struct origin *origin, int64_t result)
 {
 	/* No program sees these, so the C library has no names for them. */

@@ -94,6 +94,13 @@ enum tracer {
 	TRACER_COUNT,
 };
 
+/* By tracer: what to enable for switches. */
+#define SWITCH_EVENTS \
+	{ \
+		[TRACER_LTTNG_KERNEL] = "sched_switch", [TRACER_PERF] = "sched:sched_switch", \
+		[TRACER_ZEPHYR] = "thread_switched_in and thread_switched_out" \
+	}
+
 /* What a trace's metadata says of where it comes from. Text is NULL if it does not say. */
 struct origin {
 	enum tracer tracer;
@@ -147,6 +154,9 @@ static inline bool state_is_runnable(int64_t state)
 
 /* Whether a thread of this name belongs to the tracer, and says nothing of its program's name. */
 bool is_tracer_thread(struct text name);
+
+/* Zephyr gives each CPU an ordinary thread for idling, named "idle" or like "idle 01". */
+bool is_zephyr_idle_thread(struct text name);
 
 /* Of the error that a system call's @result is, such as "ENOENT"; or NULL. */
 const char *error_name(const struct origin *origin, int64_t result);

@@ -8,10 +8,16 @@
 #include "rows/rows.h"
 #include "select/selection.h"
 
+struct engine;
+struct row_scope;
+
 struct plot_subject {
 	const struct row_source *rows; /* with time_ns */
 	struct selection *selection; /* has their streams and window; it need not be counted */
 	const char *path; /* of the plot in the tree */
+	/* In place of @rows, for a plot that asks the analyses itself. */
+	struct engine *engine;
+	const struct row_scope *scope;
 };
 
 typedef struct error *plot_fn(const struct plot_subject *subject, struct buffer *out);
@@ -21,5 +27,8 @@ plot_fn plot_fields;
 
 /* Their duration_ns over time and as a histogram. Those that are `doubtful` are kept apart. */
 plot_fn plot_durations;
+
+/* Each CPU's load over time, with the busiest threads. It takes no rows. */
+plot_fn plot_cpus;
 
 #endif

@@ -77,7 +77,7 @@ void row_plot_deinit(struct row_plot *plot)
 static struct error *choose_range(struct figure *figure, struct grid *grid)
 {
 	TRY(figure_choose_range(figure, TIME_NONE, TIME_NONE));
-	if (grid_is_empty(grid))
+	if (!grid || grid_is_empty(grid))
 		return NULL;
 	int64_t first = (int64_t)time_of_key(grid->x.low),
 		last = (int64_t)time_of_key(grid->x.high);

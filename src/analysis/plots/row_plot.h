@@ -33,8 +33,8 @@ void row_plot_init(struct row_plot *plot, const struct plot_subject *subject);
 void row_plot_deinit(struct row_plot *plot);
 
 /*
- * Chooses a time axis for the rows in @grid, which then covers it unless it is empty. Draws the
- * heading: the path, @summary, @caption if there is a time axis, and any losses.
+ * Chooses a time axis for the rows in @grid, which then covers it unless it is empty or NULL. Draws
+ * the heading: the path, @summary, @caption if there is a time axis, and any losses.
  */
 struct error *row_plot_begin(struct row_plot *plot, struct grid *grid, const char *summary,
 			     const char *caption);

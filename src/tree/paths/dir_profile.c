@@ -1,5 +1,7 @@
 /* profile/: where the time of the trace, of a window or of some threads went. */
+#include "analyses/cpu_time.h"
 #include "paths/entries.h"
+#include "paths/plot_content.h"
 #include "paths/table_file.h"
 
 struct summary_file {
@@ -73,7 +75,28 @@ static struct error *list(const struct node *node, struct listing *listing)
 	return NULL;
 }
 
+static struct error *open_cpus_plot(const struct node *node, struct content **ret)
+{
+	struct engine *engine;
+	AUTO(row_scope) scope;
+	TRY(node_find_scope(node, &engine, &scope));
+	return content_of_subject(node, (struct plot_subject){ .engine = engine, .scope = &scope },
+				  plot_cpus, ret);
+}
+
+static bool has_switches(const struct node *node)
+{
+	return span_table_is_declared(
+		engine_table_of(snapshot_engine(node->snapshot), &cpu_time_tracker));
+}
+
+static const struct file_ops cpus_plot = { open_cpus_plot };
+
 static const struct fixed_entry entries[] = {
+	{ "cpus.svg", .file = &cpus_plot, has_switches,
+	  "the trace has no events for it; enable sched_switch, or in Zephyr thread_switched_in "
+	  "and "
+	  "thread_switched_out" },
 	{ "timeline.pftrace", .file = &timeline_file },
 	{ NULL },
 };

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyses/cpu_time.h"
 #include "base/interrupt.h"
 #include "engine/history.h"
 #include "engine/long_spans.h"
@@ -338,6 +339,10 @@ static struct error *index_analyses(struct snapshot *snapshot)
 	struct engine *engine;
 	TRY(snapshot_load_engine(snapshot, &engine));
 	TRY(span_tables_keep_usable(&tables, engine, &left_out));
+	/* It is not listed, but profile/threads and profile/cpus are made of it. */
+	struct span_table *cpu_time = engine_table_of(engine, &cpu_time_tracker);
+	if (span_table_is_declared(cpu_time))
+		vector_push(&tables.list, cpu_time);
 	AUTO(plan) plan;
 	TRY(plan_init(&plan, engine, tables.list.items, tables.list.count));
 	return plan_index(&plan);

@@ -1,0 +1,138 @@
+/*
+ * A CPU's time is cut at each switch, and where its outermost interrupt handler begins and ends. A
+ * row is doubtful if it overlaps a gap or if its end does not fit, so each is true or left out
+ * whole.
+ */
+#include "analyses/cpu_time.h"
+
+/* In span.flags. */
+enum { SPAN_IS_INTERRUPT = 1 << 16 };
+
+struct cpu_time {
+	struct span span;
+	uint32_t handlers; /* that are open */
+	uint32_t may_be_in_handler; /* whose entry a gap has hidden */
+};
+
+/* The first row of a CPU is from the start of time. */
+static NOINLINE struct cpu_time *add_cpu(struct run *run, struct state_key key)
+{
+	const struct schedule *schedule = run->engine->schedule;
+	uint32_t found = schedule_find_cpu(schedule, run->trace, event_cpu(run->event));
+	const struct cpu *cpu = found ? &schedule->cpus.items[found - 1] : NULL;
+	struct cpu_time *own = state_add(run->state, key);
+	span_start(run, &own->span);
+	own->span.begin.key = INT64_MIN;
+	own->span.lag = 0;
+	own->span.thread = cpu && cpu->implied.count && cpu->implied.items->key == INT64_MIN
+				   ? cpu->implied.items->thread
+				   : THREAD_NONE;
+	run_begin(run, &own->span);
+	return own;
+}
+
+/* Ends the row, and begins the next in the same thread. */
+static ALWAYS_INLINE void cut(struct run *run, struct cpu_time *own, bool fits, uint32_t flags)
+{
+	bool is_over_gap = doubt_on_cpu(run, &own->span);
+	uint32_t thread = own->span.thread;
+	if (unlikely(is_over_gap)) {
+		own->may_be_in_handler = true;
+		thread = run->event->flags & EVENT_THREAD_IS_RUNNING ? run->event->thread
+								     : THREAD_NONE;
+	}
+	bool may_hide_handler =
+		own->may_be_in_handler && run->event->action != EVENT_SOFTIRQ_ENTRY &&
+		!action_is_switch(run->event->action) && !(own->span.flags & SPAN_IS_INTERRUPT);
+	run_end(run, &own->span, !fits || is_over_gap || may_hide_handler);
+	span_start(run, &own->span);
+	own->span.thread = thread;
+	own->span.flags = flags;
+	run_begin(run, &own->span);
+}
+
+static void step(struct run *run, const struct chapter_event *event)
+{
+	struct state_key key = key_of_cpu(run, 0);
+	struct cpu_time *own = state_find(run->state, key);
+	if (unlikely(!own))
+		own = add_cpu(run, key);
+	if (action_is_switch(event->action)) {
+		cut(run, own, !own->handlers, 0);
+		own->span.thread = event->other;
+		own->handlers = own->may_be_in_handler = 0;
+	} else if (event->action == EVENT_IRQ_EXIT || event->action == EVENT_SOFTIRQ_EXIT) {
+		if (own->handlers <= 1)
+			cut(run, own, own->handlers, 0);
+		own->handlers -= own->handlers > 0;
+	} else if (!own->handlers || event->action == EVENT_SOFTIRQ_ENTRY) {
+		/* A soft interrupt is within no other, so one that is still open has lost its exit.
+		 */
+		cut(run, own, !own->handlers, SPAN_IS_INTERRUPT);
+		own->handlers = 1;
+		own->may_be_in_handler &= event->action != EVENT_SOFTIRQ_ENTRY;
+	} else {
+		own->handlers++;
+	}
+}
+
+static void finish(struct run *run, void *value)
+{
+	const struct cpu_time *own = value;
+	run_abandon(run, &own->span, own->may_be_in_handler || doubt_on_cpu(run, &own->span));
+}
+
+static struct text name_row(const struct span_row *row)
+{
+	(void)row;
+	return (struct text){ 0 };
+}
+
+const struct tracker cpu_time_tracker = {
+	"cpu-time",
+	1,
+	.begins = BIT(EVENT_SWITCH) | BIT(EVENT_SWITCH_IN),
+	.ends = SWITCHES,
+	.others = BIT(EVENT_IRQ_ENTRY) | BIT(EVENT_IRQ_EXIT) | BIT(EVENT_SOFTIRQ_ENTRY) |
+		  BIT(EVENT_SOFTIRQ_EXIT),
+	.events = SWITCH_EVENTS,
+	.value_size = sizeof(struct cpu_time),
+	.step = step,
+	.finish = finish,
+	.name_row = name_row,
+};
+
+static enum cpu_use use_of(const struct schedule *schedule, uint32_t trace, const struct span *span)
+{
+	const struct thread_table *threads = &schedule->threads;
+	if (span->flags & SPAN_IS_INTERRUPT)
+		return USE_INTERRUPT;
+	if (!thread_is_real(threads, span->thread))
+		return thread_is_known(threads, span->thread) ? USE_IDLE : USE_UNKNOWN;
+	if (schedule->meanings->traces[trace].origin.tracer != TRACER_ZEPHYR)
+		return USE_BUSY;
+	const struct thread_identity *identity =
+		thread_identity(threads, span->thread, span->begin.key);
+	return is_zephyr_idle_thread(identity_name(threads, identity)) ? USE_IDLE : USE_BUSY;
+}
+
+struct cpu_stretch cpu_stretch_of(const struct schedule *schedule, const struct span_row *row)
+{
+	const struct span *span = row->span;
+	uint32_t trace = schedule->meanings->classes[span->begin.class].trace;
+	struct cpu_stretch stretch = { trace,
+				       row->is_doubtful ? USE_UNKNOWN
+							: use_of(schedule, trace, span),
+				       span->begin.key, row->end_key };
+	if (likely(row->outcome == SPAN_ENDED && stretch.from != INT64_MIN))
+		return stretch;
+	/* The first and the last count as far as the CPU was traced. */
+	uint32_t found = schedule_find_cpu(schedule, trace, cpu_number(span->cpu));
+	if (!found) {
+		stretch.use = USE_UNKNOWN;
+		return stretch;
+	}
+	stretch.from = MAX(stretch.from, schedule->cpus.items[found - 1].from);
+	stretch.until = MIN(stretch.until, schedule->cpus.items[found - 1].until);
+	return stretch;
+}
