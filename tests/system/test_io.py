@@ -280,6 +280,14 @@ def test_a_journal_commit(ctffs, tmp_path):
     assert not ctffs.records(tmp_path, "spans/open/block.jsonl")
 
 
+def test_flushes_that_an_old_tracer_does_not_mark(ctffs, tmp_path):
+    flush = 100, "block_rq_issue", request("issue", 2**64 - 1, 0, 17)[2] | {"bytes": 0}
+    write(tmp_path, flush, flush, request("complete", 64, 0, 17))
+    found = columns(ctffs, tmp_path, "spans/block", "time_ns", "operation", "doubtful")
+    assert found == [(2, "flush", True)]
+    assert not ctffs.records(tmp_path, "spans/open/block.jsonl")
+
+
 def test_two_requests_for_one_sector_are_doubtful(ctffs, tmp_path):
     order = "issue", "issue", "complete", "complete", "issue", "complete"
     write(tmp_path, *(request(what, 8, 8, 4) for what in order))

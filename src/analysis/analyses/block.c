@@ -301,6 +301,12 @@ static void take_insert(struct run *run, struct request_kind kind, struct access
 	enqueue(run, access, queuing);
 }
 
+/* Old tracers show a flush as a write of nothing, and only the end of the write that needed it. */
+static bool is_unmarked_flush(const struct request *request)
+{
+	return request->access.operation == BLOCK_WRITE && !request->bytes;
+}
+
 static void take_issue(struct run *run, struct request_kind kind, struct access access)
 {
 	struct queuing queuing = QUEUING_UNKNOWN;
@@ -320,6 +326,11 @@ static void take_issue(struct run *run, struct request_kind kind, struct access 
 			 other->span.begin.key < longest_ago(run));
 	     other = abandon(run, other))
 		request.span.flags |= SPAN_IS_DOUBTFUL;
+	if (is_unmarked_flush(&request)) {
+		request.span.flags |= SPAN_IS_DOUBTFUL;
+		if (other && is_unmarked_flush(other))
+			abandon(run, other);
+	}
 	request.span.lane = take_lane(run);
 	run_begin(run, &push(run, key, request)->span);
 }
@@ -412,9 +423,9 @@ static void fill_row(const struct span_row *row, struct datum *own)
 {
 	const struct request *request = request_of(row);
 	const struct access *access = &request->access;
-	own[0] = datum_string(block_operation_name(access->count || access->operation == BLOCK_FLUSH
-							   ? access->operation
-							   : BLOCK_OTHER));
+	bool is_flush = access->operation == BLOCK_FLUSH || is_unmarked_flush(request);
+	enum block_operation otherwise = is_flush ? BLOCK_FLUSH : BLOCK_OTHER;
+	own[0] = datum_string(block_operation_name(access->count ? access->operation : otherwise));
 	own[1] = access->count ? datum_signed((int64_t)access->sector) : DATUM_NONE;
 	own[2] = datum_id(request->bytes);
 	own[3] = request->queued_at == ID_NONE
@@ -425,7 +436,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker block_tracker = {
 	"block",
-	1,
+	2,
 	columns,
 	SHOWN_ON_CPUS,
 	.begins = BIT(BLOCK_ISSUE),
