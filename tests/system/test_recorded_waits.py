@@ -186,6 +186,14 @@ def test_maps_names_a_cut_and_shares_no_result_with_a_mount_without(ctffs, by_ca
         assert log.count("lacks the state dump") == log.count("-o maps=TRACE") == (not options)
 
 
+def test_maps_names_a_later_chunk_in_a_daemon(ctffs, record):
+    run = record(tracers.PROGRAMS / "rotate.c", "vpid vtid", "-finstrument-functions")
+    first, later = sorted((run.trace / "archives").iterdir(), key=lambda path: path.name[-1])
+    point = ctffs.mount_point()
+    ctffs.run("-o", f"maps={first}", later, point)
+    assert [row["name"] for row in records((point / CALLS).read_bytes())] == ["after"]
+
+
 def test_maps_of_itself_changes_nothing(ctffs, by_calls):
     with_maps = ctffs.cat(by_calls.trace, CALLS, options=f"maps={by_calls.trace}")
     assert with_maps == ctffs.cat(by_calls.trace, CALLS)

@@ -451,8 +451,8 @@ const struct tracker locks_tracker = {
 		  BIT(EVENT_EXEC),
 	.vocabulary = &vocabulary,
 	.events = { [TRACER_LTTNG_KERNEL] = "the system call futex, and sched_switch",
-		    [TRACER_LTTNG_UST] = "lttng_ust_pthread:*, with "
-					 "liblttng-ust-pthread-wrapper.so preloaded",
+		    [TRACER_LTTNG_UST] =
+			    "lttng_ust_pthread:*, with liblttng-ust-pthread-wrapper.so",
 		    [TRACER_PERF] = "syscalls:sys_enter_futex and syscalls:sys_exit_futex",
 		    [TRACER_ZEPHYR] = "CONFIG_TRACING_MUTEX" },
 	.prescans = { &symbols_prescan, &lock_symbols },
