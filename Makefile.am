@@ -87,10 +87,10 @@ include tests/fuzz/fuzz.am
 include tests/bench/bench.am
 
 TESTS += tests/check-rooms
-EXTRA_DIST += NEWS README contrib debian docs man tests/check-rooms tests/run tests/tsan.supp
+EXTRA_DIST += NEWS README.md contrib debian docs man tests/check-rooms tests/run tests/tsan.supp
 
 man_MANS = man/ctffs.1 man/ctffs-index.5 man/ctffs-rules.5 man/ctffs.7 man/ctffs-analyses.7
-doc_DATA = NEWS README
+doc_DATA = NEWS README.md
 completiondir = $(datadir)/bash-completion/completions
 exampledir = $(docdir)/examples
 example_SCRIPTS = contrib/make-trace

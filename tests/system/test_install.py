@@ -30,7 +30,7 @@ def prefix(tmp_path_factory):
 def test_everything_is_installed(prefix):
     pages = {f"share/man/man{page.suffix[1:]}/{page.name}" for page in ROOT.glob("man/*.[1-8]")}
     docs = {f"share/doc/ctffs/docs/{name}" for name in files(ROOT / "docs")}
-    others = {"bin/ctffs", "share/doc/ctffs/README", "share/bash-completion/completions/ctffs"}
+    others = {"bin/ctffs", "share/doc/ctffs/README.md", "share/bash-completion/completions/ctffs"}
     assert pages | docs | others <= files(prefix)
 
 
