@@ -132,9 +132,9 @@ _ctffs_names() {
 	# In threads.csv, a name is two columns after its number.
 	[[ $item == [0-9]* ]] || offset=2
 	case /$directory in
-	*/spans/by/) _ctffs_add "$before" / < <(_ctffs_columns) ;;
-	*/spans/by/+([!/])/) _ctffs_pairs ;;
-	*/spans/)
+	*/spans/?(open/)by/) _ctffs_add "$before" / < <(_ctffs_columns) ;;
+	*/spans/?(open/)by/+([!/])/) _ctffs_pairs ;;
+	*/spans/?(open/))
 		_ctffs_add '' '' < <(_ctffs_ls "$directory" && echo by/)
 		((${#names[@]})) || _ctffs_pairs
 		;;

@@ -37,7 +37,9 @@ def demo(ctffs, tmp_path):
 def check_answers(output):
     assert "noise" not in output and len(output.splitlines()) <= 45
     tables = re.findall(r"\?\n\$ .*\n((?:.+\n)+)", output)
-    assert [len(table.splitlines()) for table in tables] == [5] * 4
+    assert [len(table.splitlines()) for table in tables] == [5, 2, 5, 5]
+    call, *path = (row.split(",") for table in tables[1:3] for row in table.splitlines()[1:])
+    assert (path[0][0], sum(int(row[1]) for row in path)) == (call[0], int(call[1]))
     assert tables[0].startswith("table,name,count,total_ns,max_ns\nsyscalls,")
 
 

@@ -55,6 +55,7 @@ def test_readme(ctffs, place):
     (place / "contrib").symlink_to(ROOT / "contrib")
     (place / "build").symlink_to(PROGRAM.parent)
     run_examples(ctffs, (ROOT / "README.md").read_text(), place)
+    assert (place / "cpus.svg").read_text() == (ROOT / "docs/cpus.svg").read_text()
 
 
 def test_command_page(ctffs, place, example):
@@ -95,7 +96,9 @@ def test_readme_of_the_mount_describes_every_directory(ctffs, example):
 
 
 def test_readme_lists_the_documentation():
-    listed = re.findall(r"^    ((?:man|docs)/\S+)  ", (ROOT / "README.md").read_text(), re.MULTILINE)
+    listed = re.findall(
+        r"^\| \[((?:man|docs)/\S+)\]\(\1\)", (ROOT / "README.md").read_text(), re.MULTILINE
+    )
     present = [*ROOT.glob("man/*.[1-8]"), *ROOT.glob("docs/*.md")]
     assert sorted(listed) == sorted(str(path.relative_to(ROOT)) for path in present)
 
