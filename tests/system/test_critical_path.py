@@ -197,7 +197,7 @@ def test_several_threads_at_once_are_refused_and_listed(ctffs, long):
 
     assert "101 (a1) in a" in refusal("threads/101/") and "101 (b1) in b" in refusal("threads/101/")
     assert "102 (a2)" in refusal("hosts/a/threads/101,102/")
-    assert " more" in refusal("")
+    assert " and more" in refusal("")
     with ctffs.mount(long) as mount:
         assert mount.errno(f"threads/101/{PATH}.folded") == errno.EINVAL
         assert mount.read("threads/101/profile/timeline.pftrace")

@@ -12,7 +12,7 @@
 #include "engine/history.h"
 
 /* Raise this when the same states would give other rows. */
-#define PATH_VERSION 1
+#define PATH_VERSION 2
 
 #define MOST_LISTED 10
 
@@ -26,6 +26,16 @@ const char *const path_kind_names[PATH_UNBORN] = {
 	[PATH_RUNNING] = "running",   [PATH_RUNNABLE] = "runnable",
 };
 
+/* A switch may be the first to tell a new name, but a tid that begins at @end is not yet its own.
+ */
+static const struct thread_identity *identity_by(const struct thread_table *table, uint32_t thread,
+						 int64_t end)
+{
+	const struct thread_identity *at_end = thread_identity(table, thread, end);
+	const struct thread_identity *before = thread_identity(table, thread, end - 1);
+	return before->tid == at_end->tid ? at_end : before;
+}
+
 /* Roots */
 
 static void add_root(struct critical_path *path, struct path_root root)
@@ -35,12 +45,10 @@ static void add_root(struct critical_path *path, struct path_root root)
 }
 
 /* An exec may change its tid, so perhaps only a part of its life is chosen. */
-static void add_life(struct critical_path *path, const struct row_scope *scope, uint32_t thread)
+static void add_life(struct critical_path *path, const struct row_scope *scope, uint32_t thread,
+		     const struct life *life)
 {
 	const struct thread_table *table = &path->index->plan.engine->schedule->threads;
-	const struct life *life = &path->index->lives[thread];
-	if (life->end <= path->from || life->begin >= path->end)
-		return;
 	struct path_root root = { life->end, life->end, thread };
 	for (int64_t at = life->end; at > life->begin;) {
 		uint32_t change = thread_change_at(table, thread, at - 1);
@@ -70,8 +78,7 @@ static struct error *refuse_several(const struct critical_path *path)
 		schedule->meanings->trace_count > 1 ? " and hosts/" : "");
 	for (size_t i = 0; i < MIN(path->roots.count, MOST_LISTED); i++) {
 		const struct path_root *root = &path->roots.items[i];
-		const struct thread_identity *own =
-			thread_identity(table, root->thread, root->end - 1);
+		const struct thread_identity *own = identity_by(table, root->thread, root->end);
 		struct text name = identity_name(table, own);
 		error_append(err, "%s %" PRId64, i ? "," : ":", own->tid);
 		if (name.length)
@@ -84,8 +91,70 @@ static struct error *refuse_several(const struct critical_path *path)
 						    .trace));
 	}
 	if (path->roots.count > MOST_LISTED)
-		error_append(err, " and %zu more", path->roots.count - MOST_LISTED);
+		error_append(err, " and more");
 	return err;
+}
+
+static struct error *sort_roots(struct critical_path *path)
+{
+	vector_sort(&path->roots, compare_roots);
+	const struct path_root *roots = path->roots.items;
+	for (size_t i = 1; i < path->roots.count; i++) {
+		if (roots[i].begin < roots[i - 1].end)
+			return refuse_several(path);
+	}
+	return NULL;
+}
+
+static bool is_ever_chosen(const struct thread_table *table, const struct row_scope *scope,
+			   uint32_t thread)
+{
+	for (uint32_t at = thread_at(table, thread)->last_change; at;
+	     at = table->changes.items[at].earlier) {
+		if (scope_has_thread(scope, thread, table->changes.items[at].key))
+			return true;
+	}
+	return scope_has_thread(scope, thread, INT64_MIN);
+}
+
+/* Threads are in the order of their first chapters, so each of those is loaded at most once. */
+static struct error *find_life(const struct critical_path *path, struct chapter_states *states,
+			       uint32_t thread, struct life *ret)
+{
+	const struct schedule *schedule = path->index->plan.engine->schedule;
+	*ret = path->index->lives[thread];
+	if (ret->begin < ret->end || !thread_is_real(&schedule->threads, thread))
+		return NULL;
+	size_t chapter = schedule_first_chapter(schedule, thread);
+	const struct chapter_range *range = &schedule->chapters->list.items[chapter].range;
+	if (range->end.key <= path->from || range->begin.key >= path->end)
+		return NULL;
+	if (chapter != states->chapter) {
+		chapter_states_deinit(states);
+		*states = (struct chapter_states){ path->index, chapter };
+	}
+	return chapter_states_find_life(states, thread, ret);
+}
+
+static struct error *find_roots(struct critical_path *path, const struct row_scope *scope)
+{
+	const struct thread_table *table = &path->index->plan.engine->schedule->threads;
+	AUTO(chapter_states) states = { path->index };
+	size_t next_check = MOST_LISTED;
+	for (uint32_t i = 1; i < table->threads.count; i++) {
+		if (!scope_has_trace(scope, thread_at(table, i)->trace) ||
+		    !is_ever_chosen(table, scope, i))
+			continue;
+		struct life life;
+		TRY(find_life(path, &states, i, &life));
+		add_life(path, scope, i, &life);
+		/* So that a name of a million threads is refused at once. */
+		if (path->roots.count > next_check) {
+			TRY(sort_roots(path));
+			next_check = 2 * path->roots.count;
+		}
+	}
+	return sort_roots(path);
 }
 
 struct error *critical_path_init(struct critical_path *path, struct engine *engine,
@@ -95,18 +164,9 @@ struct error *critical_path_init(struct critical_path *path, struct engine *engi
 	*path = (struct critical_path){ NULL, scope->from, saturating_add(scope->until, 1) };
 	TRY(path_index_load(engine, &path->index));
 	histories_trim(engine->options.histories);
-	for (uint32_t i = 1; i < schedule->threads.threads.count; i++) {
-		if (scope_has_trace(scope, thread_at(&schedule->threads, i)->trace))
-			add_life(path, scope, i);
-	}
-	vector_sort(&path->roots, compare_roots);
-	const struct path_root *roots = path->roots.items;
-	for (size_t i = 1; i < path->roots.count; i++) {
-		if (roots[i].begin < roots[i - 1].end)
-			return refuse_several(path);
-	}
+	TRY(find_roots(path, scope));
 	if (path->roots.count)
-		chapters_find(schedule->chapters, MAX(roots->begin, path->from),
+		chapters_find(schedule->chapters, MAX(path->roots.items->begin, path->from),
 			      MIN(vector_last(&path->roots)->end, path->end) - 1,
 			      &path->first_chapter, &path->end_chapter);
 	/* The end of any state may change what the path was before. */
@@ -159,7 +219,7 @@ static void give_row(struct walk *walk, const struct path_state *state,
 		MAX(last->begin, path->from),
 		MIN(last->end, path->end),
 		state->thread,
-		thread_identity(table, state->thread, MIN(last->end, walk->chain.items->end - 1)),
+		identity_by(table, state->thread, last->end),
 		state->next ? REASON_UNKNOWN : state->kind,
 		last->is_doubtful || state->next,
 		walk->waiters.items,

@@ -3,6 +3,9 @@
  * memory keeps that for a while, so a first path takes one pass over the trace. The other is its
  * share of the path index: its sendings, how far each thread's states reach, and those that began
  * before it.
+ *
+ * A *brief* thread is forked and dies within one chapter, and no path comes to it from an earlier
+ * one. The index knows nothing of it, so a million short threads cost it no memory.
  */
 #include "analyses/path_states.h"
 
@@ -131,6 +134,7 @@ struct gathered_state {
 
 struct gathered_thread {
 	uint32_t thread, first, last;
+	bool is_brief;
 };
 
 struct gatherer {
@@ -181,6 +185,47 @@ static void gather_row(struct span_sink *sink, const struct span_row *row)
 	vector_push(&gatherer->states, own);
 }
 
+/* NULL if no state of @thread ends in the chapter. Only until they are sorted. */
+static struct gathered_thread *find_thread(const struct gatherer *gatherer, uint32_t thread)
+{
+	uint32_t link = id_map_get(&gatherer->by_thread, (struct id_key){ .id = thread });
+	return link ? &gatherer->threads.items[link - 1] : NULL;
+}
+
+static const struct path_state *first_state(const struct gatherer *gatherer,
+					    const struct gathered_thread *thread)
+{
+	return &gatherer->states.items[thread->first - 1].state;
+}
+
+/* A path may come to @thread before its fork, and then goes on to its parent. */
+static void keep_in_index(struct gatherer *gatherer, uint32_t thread)
+{
+	for (struct gathered_thread *own; (own = find_thread(gatherer, thread)) && own->is_brief;
+	     thread = first_state(gatherer, own)->next)
+		own->is_brief = false;
+}
+
+static void find_brief_threads(struct span_sink *sink, const struct attribution *chapter)
+{
+	struct gatherer *gatherer = CONTAINER_OF(sink, struct gatherer, sink);
+	const struct schedule *schedule = chapter->schedule;
+	const struct chapter_event *events = chapter->events.list.items;
+	/* Deaths are the last of the list. */
+	for (size_t i = chapter->events.list.count; i-- && events[i].flags & EVENT_IS_DEATH;) {
+		struct gathered_thread *own = find_thread(gatherer, events[i].thread);
+		if (own && first_state(gatherer, own)->kind == PATH_UNBORN)
+			own->is_brief =
+				schedule_first_chapter(schedule, own->thread) == chapter->chapter;
+	}
+	vector_for_each(own, &gatherer->threads) {
+		if (!own->is_brief)
+			keep_in_index(gatherer, first_state(gatherer, own)->next);
+	}
+	vector_for_each(send, &gatherer->sent)
+		keep_in_index(gatherer, send->thread);
+}
+
 static int compare_threads(const void *left, const void *right)
 {
 	const struct gathered_thread *a = left, *b = right;
@@ -193,7 +238,8 @@ static void put_states(struct writer *writer, const struct gatherer *gatherer,
 {
 	for (uint32_t link = thread->first; link;) {
 		const struct gathered_state *own = &gatherer->states.items[link - 1];
-		bool crosses = own->state.is_before_life || own->state.begin < gatherer->cut;
+		bool crosses = !thread->is_brief &&
+			       (own->state.is_before_life || own->state.begin < gatherer->cut);
 		if (crosses == are_crossing)
 			put_state(writer, &own->state,
 				  own->send ? &gatherer->awaited.items[own->send - 1] : NULL);
@@ -214,7 +260,9 @@ static void put_share(const struct gatherer *gatherer, struct buffer *out)
 		varint_put(out, send->thread);
 	}
 	vector_for_each(thread, &gatherer->threads) {
-		const struct path_state *first = &gatherer->states.items[thread->first - 1].state;
+		if (thread->is_brief)
+			continue;
+		const struct path_state *first = first_state(gatherer, thread);
 		put_thread(&writer, thread->thread);
 		put_time(&writer, gatherer->states.items[thread->last - 1].state.end);
 		put_time(&writer, first->is_before_life ? first->end : first->begin);
@@ -238,7 +286,8 @@ static struct error *run_chapter(const struct plan *plan, size_t chapter, struct
 {
 	const struct chapters *chapters = plan->engine->schedule->chapters;
 	AUTO(gatherer) gatherer = {
-		{ &SCOPE_ALL, .takes_halves = true, .is_light = true, .take = gather_row },
+		{ &SCOPE_ALL, .takes_halves = true, .is_light = true, .take = gather_row,
+		  .end_chapter = find_brief_threads },
 		chapter < chapters->list.count ? chapters->list.items[chapter].range.begin.key
 					       : INT64_MAX,
 	};
@@ -414,6 +463,21 @@ static const struct path_state *find_next(const struct state_list *states, uint3
 				    list[i].thread < thread ||
 					    (list[i].thread == thread && list[i].end <= key));
 	return at < states->list.count && list[at].thread == thread ? &list[at] : NULL;
+}
+
+struct error *chapter_states_find_life(struct chapter_states *states, uint32_t thread,
+				       struct life *ret)
+{
+	if (!states->is_loaded)
+		TRY(load_inner(states));
+	const struct path_state *state = find_next(&states->inner, thread, INT64_MIN);
+	*ret = (struct life){ 0 };
+	if (!state || state->kind != PATH_UNBORN)
+		return NULL;
+	ret->begin = state->end;
+	for (; state <= vector_last(&states->inner.list) && state->thread == thread; state++)
+		ret->end = state->end;
+	return NULL;
 }
 
 struct error *chapter_states_find(struct chapter_states *states, uint32_t thread, int64_t key,

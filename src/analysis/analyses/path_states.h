@@ -26,7 +26,7 @@ struct state_list {
 /* Immutable, and thread-safe. */
 struct path_index {
 	struct plan plan;
-	struct life *lives; /* by thread */
+	struct life *lives; /* by thread; empty for one that only its first chapter knows */
 	struct state_list crossing;
 	VECTOR(struct path_send) sends; /* in order */
 };
@@ -43,6 +43,10 @@ struct chapter_states {
 };
 
 void chapter_states_deinit(struct chapter_states *states);
+
+/* Of such a thread, in its first chapter. It can be interrupted. */
+struct error *chapter_states_find_life(struct chapter_states *states, uint32_t thread,
+				       struct life *ret);
 
 /*
  * Of a @key in the chapter. Where the trace tells no state, it gives an unknown one from @key on,

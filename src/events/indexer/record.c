@@ -22,7 +22,7 @@ static const struct {
 	[RECORD_SCHEDULE] = { "schedule", { 7, BLOCK_VERSION } },
 	[RECORD_CHECKPOINT] = { "checkpoint", { 1 } },
 	[RECORD_LONG_SPANS] = { "long spans", { 1 } },
-	[RECORD_PATH_INDEX] = { "path index", { 1 } },
+	[RECORD_PATH_INDEX] = { "path index", { 2 } },
 	[RECORD_SUM] = { "sum", { 1 } },
 };
 
