@@ -111,6 +111,47 @@ def test_any_window_has_its_part(ctffs, long):
             assert check(mount, long, *sorted(edge + offset for edge in rng.sample(edges, 2)))
 
 
+def test_a_long_wait_for_a_short_lived_grandchild_leads_to_its_forebears(ctffs, tmp_path):
+    trace, classes, events = Trace(env=Kernel.env), {}, []
+
+    def emit(time, name, **payload):
+        if name not in classes:
+            classes[name] = trace.event_class(name, struct_of(payload))
+        events.append(classes[name](time, payload))
+
+    def switch(time, old, state, new):
+        emit(time, "sched_switch", prev_tid=old, prev_state=state, next_tid=new)
+
+    switch(100, 0, 0, 1)
+    switch(200, 1, 1, 2)
+    for time in range(300, 500):
+        emit(time, "ballast", text="x" * 60_000)
+    for time, parent, state in (1000, 2, 1), (1100, 3, 16):
+        emit(time, "sched_process_fork", parent_tid=parent, child_tid=parent + 1)
+        emit(time + 10, "sched_wakeup_new", tid=parent + 1)
+        switch(time + 20, parent, state, parent + 1)
+    emit(1200, "sched_waking", tid=1)
+    switch(1300, 4, 16, 1)
+    switch(1400, 1, 16, 0)
+    trace.stream("cpu0").fill(events, 4)
+
+    def path(tid):
+        rows = told(ctffs.records(trace, f"threads/{tid}/{PATH}.jsonl"))
+        return [(begin, tid, name) for begin, _, _, tid, name in rows]
+
+    trace.write(tmp_path)
+    assert path(3) == [(1010, 3, "runnable"), (1020, 3, "running")]
+    assert path(1) == [
+        (100, 1, "running"),
+        (200, 2, "running"),
+        *path(3),
+        (1110, 4, "runnable"),
+        (1120, 4, "running"),
+        (1200, 1, "runnable"),
+        (1300, 1, "running"),
+    ]
+
+
 def test_memory_and_threads_change_nothing(ctffs, long):
     names = [under("b", 101) + PATH + end for end in (".csv", ".parquet", ".folded")]
     options = "threads=1,index=none,cache=1M"
