@@ -285,7 +285,7 @@ def test_tests_on_a_rows_own_columns(ctffs, recorded, table, test, holds):
         ("processes/ngnix/spans/running.csv", "nginx"),
         ("spans/calls.csv", "lttng_ust_cyg_profile:func_entry"),
         ("spans/sycalls.csv", "syscalls"),
-        ("where/ret:lt:0/ctf/metadata", "only by time/ and streams/"),
+        ("where/ret:lt:0/ctf/metadata", "only by time/, streams/ and hosts/"),
         ("spans/running.txt", ".csv, .tsv, .jsonl, .parquet or .svg"),
         ("spans/sys_read..exit_syscal.csv", "`exit_syscal`"),
     ],
