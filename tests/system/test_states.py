@@ -14,6 +14,7 @@ from support.run import ROOT, records, tool
 from support.scheduler import Schedule
 from support.trace import Trace
 from test_docs import examples
+from test_follow_rows import catch_up, deliver_quietly, hold_back
 from test_span_doubt import FAULTS, discard_events, remove_packet, remove_stream, spoil_event
 
 SEEDS = int(os.environ.get("CTFFS_SEEDS", 2))
@@ -250,6 +251,17 @@ def test_losses_across_chapters(ctffs, tmp_path):
     assert all(whole[cpu, "unknown"] for cpu in range(3))
 
 
+def test_following_gives_what_a_new_mount_finds(ctffs, tmp_path):
+    schedule = Schedule("lttng", per_packet=8, ballast=16000)
+    packets = hold_back(schedule)
+    del packets[len(packets) * 2 // 3]
+    names = ["spans/states.csv", "profile/threads.csv", "profile/cpus.csv", "profile/waits.folded"]
+    with ctffs.mount(schedule.write(tmp_path), "follow") as mount:
+        for part in packets[: len(packets) * 3 // 5], packets[len(packets) * 3 // 5 :]:
+            deliver_quietly(part)
+            catch_up(ctffs, mount, schedule, names)
+
+
 def test_lost_calls_make_a_stack_doubtful(ctffs, tmp_path):
     schedule = Schedule("lttng", per_packet=6, steps=2000)
     del schedule.tracers[1].trace.streams[0].packets[2:-2]
@@ -400,7 +412,7 @@ def test_the_plot_names_the_cpus_and_the_busiest_threads(ctffs, recorded):
         assert "No time on a CPU" in texts(mount.read(f"time/@{schedule.end}../profile/cpus.svg"))
 
 
-def test_the_plot_of_many_cpus_stays_small(ctffs, tmp_path):
+def test_many_cpus_share_panels(ctffs, tmp_path):
     events = [
         switch(10 + 4 * n + cpu % 4, cpu, cpu * 3 + n % 3 + 1, cpu * 3 + (n + 1) % 3 + 1, 0, "<&>")
         for cpu in range(100)

@@ -1,4 +1,4 @@
-"""A simulated scheduler, which knows each thread's state and each wake's cause because it decides them.
+"""A simulated scheduler, which knows the true states of threads and causes of wakes.
 
 Unlike machine.Machine, it runs only threads that can run, and wakes only those that sleep.
 """
