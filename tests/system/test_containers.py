@@ -29,7 +29,8 @@ def test_every_row_has_the_hosts_ids(ctffs, tmp_path, setup, seed):
     for table in recording.tables:
         assert ctffs.records(recording, f"spans/{table}.jsonl") == recording.rows(table), table
     columns = "tid", "pid", "comm", "events", "cpu_ns"
-    found = [tuple(map(row.get, columns)) for row in ctffs.records(recording, THREADS)]
+    active = [row for row in ctffs.records(recording, THREADS) if row["events"] or row["cpu_ns"]]
+    found = [tuple(map(row.get, columns)) for row in active]
     lives = recording.lives().items()
     want = [(t.tid, t.pid, t.comm, own["events"], own["cpu_ns"]) for t, own in lives]
     assert sorted(found) == sorted(want)

@@ -338,8 +338,8 @@ const struct tracker states_tracker = {
 	.others = STATE_ACTIONS,
 	.events = { [TRACER_LTTNG_KERNEL] = "sched_switch, sched_waking and sched_wakeup_new",
 		    [TRACER_PERF] = "sched:*",
-		    [TRACER_ZEPHYR] = "thread_switched_in, thread_switched_out, and "
-				      "thread_ready or thread_sched_ready" },
+		    [TRACER_ZEPHYR] =
+			    "thread_switched_in, thread_switched_out and thread_sched_ready" },
 	.prescans = { &recorded_prescan },
 	.value_size = sizeof(struct state_span),
 	.step = step,
