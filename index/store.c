@@ -108,6 +108,9 @@ bool store_get(struct store *store, uint64_t key, struct buffer *ret)
 		buffer_append(ret, data, data ? (size_t)sqlite3_column_bytes(select, 1) : 0);
 		found = (uint64_t)sqlite3_column_int64(select, 0) ==
 			hash_bytes(key, ret->data, ret->length);
+		/* The caller may go on to make the record anew in the same buffer. */
+		if (!found)
+			ret->length = 0;
 	}
 	int status = sqlite3_reset(select);
 	if (status != SQLITE_OK)
