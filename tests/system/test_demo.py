@@ -40,7 +40,7 @@ def check_answers(output):
     assert [len(table.splitlines()) for table in tables] == [5, 2, 5, 5]
     call, *path = (row.split(",") for table in tables[1:3] for row in table.splitlines()[1:])
     assert (path[0][0], sum(int(row[1]) for row in path)) == (call[0], int(call[1]))
-    assert tables[0].startswith("table,name,count,total_ns,max_ns\nsyscalls,")
+    assert tables[0].startswith("table,name,count,total_ns,max_ns\nstates,")
 
 
 def test_it_leads_with_answers(ctffs, demo):
