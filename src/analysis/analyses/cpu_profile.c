@@ -36,7 +36,7 @@ static bool is_apart(const struct load_layout *layout, uint32_t thread)
 		if (layout->threads[i] == thread)
 			return true;
 	}
-	return layout->has_all_threads;
+	return false;
 }
 
 static uint64_t offset_in(const struct load_layout *layout, int64_t key)
@@ -182,3 +182,77 @@ static struct error *make_rows(struct engine *engine, const struct row_scope *sc
 }
 
 const struct summary cpus_summary = { "cpus", make_rows, .needs = &cpu_time_tracker };
+
+/* The busiest threads */
+
+struct busy_times {
+	struct sum sum;
+	struct buffer stretches; /* of a chapter: a thread and a time each */
+	uint64_t *ns; /* of the whole, by thread */
+};
+
+static struct busy_times *times_of(struct sum *sum)
+{
+	return CONTAINER_OF(sum, struct busy_times, sum);
+}
+
+static void add_busy_row(struct sum *sum, const struct span_row *row)
+{
+	struct cpu_stretch stretch = cpu_stretch_of(sum_schedule(sum), row);
+	if (stretch.use != USE_BUSY)
+		return;
+	varint_put(&times_of(sum)->stretches, row->span->thread);
+	varint_put(&times_of(sum)->stretches, (uint64_t)sum_clip(sum, stretch.from, stretch.until));
+}
+
+static void save_times(struct sum *sum, struct buffer *out)
+{
+	const struct busy_times *times = times_of(sum);
+	buffer_append(out, times->stretches.data, times->stretches.length);
+	for (size_t i = 0; times->ns && i < sum_schedule(sum)->threads.threads.count; i++) {
+		varint_put(out, i);
+		varint_put(out, times->ns[i]);
+	}
+}
+
+static void merge_times(struct sum *sum, struct varint_reader in)
+{
+	while (varint_more(&in)) {
+		uint64_t *ns = &times_of(sum)->ns[varint_get(&in)];
+		*ns += varint_get(&in);
+	}
+}
+
+static void deinit_times(struct sum *sum)
+{
+	buffer_deinit(&times_of(sum)->stretches);
+}
+
+struct error *cpu_load_choose_threads(struct engine *engine, const struct row_scope *scope,
+				      struct load_layout *layout)
+{
+	static const struct reducer reducer = { "busy times",
+						1,
+						sizeof(struct busy_times),
+						ROWS_THAT_OVERLAP,
+						add_busy_row,
+						.save = save_times,
+						merge_times,
+						deinit_times };
+	struct span_table *table = engine_table_of(engine, &cpu_time_tracker);
+	AUTO(plan) plan;
+	TRY(plan_init(&plan, engine, &table, 1));
+	size_t count = engine->schedule->threads.threads.count;
+	AUTO_POINTER(uint64_t) ns = xcalloc(count, sizeof(*ns));
+	struct busy_times times = { .ns = ns };
+	TRY(reduce(&(struct reduction){ &reducer, &plan, scope }, &times.sum));
+	for (size_t rank = 0; rank < MOST_THREADS_APART; rank++) {
+		uint32_t busiest = THREAD_NONE;
+		ns[THREAD_NONE] = 0;
+		for (uint32_t i = 0; i < count; i++)
+			busiest = ns[i] > ns[busiest] ? i : busiest;
+		layout->threads[rank] = busiest;
+		ns[busiest] = 0;
+	}
+	return NULL;
+}

@@ -11,9 +11,8 @@ struct load_layout {
 	int64_t from;
 	uint64_t length;
 	uint32_t columns; /* that share the length evenly */
-	/* Whose busy time is kept apart: every thread's, or those of a list up to THREAD_NONE. */
-	uint32_t has_all_threads;
-	uint32_t threads[MOST_THREADS_APART];
+	uint32_t threads[MOST_THREADS_APART]; /* whose busy time is kept apart, up to THREAD_NONE */
+	uint32_t padding;
 };
 
 struct load_cell {
@@ -42,6 +41,10 @@ static inline uint64_t load_column_start(const struct load_layout *layout, uint3
 	return (uint64_t)(((wide_int)layout->length * column + layout->columns - 1) /
 			  layout->columns);
 }
+
+/* Fills layout->threads with those that ran longest. It can be interrupted. */
+struct error *cpu_load_choose_threads(struct engine *engine, const struct row_scope *scope,
+				      struct load_layout *layout);
 
 /* @layout lies within the window of @scope. It can be interrupted. */
 struct error *cpu_load_find(struct engine *engine, const struct row_scope *scope,

@@ -3,22 +3,43 @@
 #include "analyses/recorded.h"
 #include "analyses/registry.h"
 #include "analyses/states.h"
-#include "rows/row_list.h"
+#include "base/interrupt.h"
+#include "event/time.h"
+
+/* About 1 MiB of text. */
+#define ROWS_PER_PART 8192
 
 #define INTERRUPTS (BIT(EVENT_IRQ_ENTRY) | BIT(EVENT_SOFTIRQ_ENTRY))
 
+enum {
+	CPU_NS,
+	EVENTS,
+	SWITCH_COUNT,
+	RUNNABLE_NS,
+	BLOCKED_NS,
+	INTERRUPT_NS,
+	/* These two are no sums, but times from the origin, plus one; or 0. */
+	BIRTH,
+	DEATH,
+	FIGURE_COUNT
+};
+
 struct activity {
 	uint32_t thread;
-	uint64_t cpu_ns, events, switches;
-	uint64_t runnable_ns, blocked_ns, interrupt_ns;
+	uint64_t figures[FIGURE_COUNT];
+};
+
+/* A whole may have millions of threads, so it keeps their figures as varints. */
+struct packed_activities {
+	uint32_t *places; /* by thread: in @bytes, after a byte with the room that it has; or 0 */
+	struct buffer bytes;
 };
 
 struct thread_profile {
 	struct sum sum;
-	VECTOR(struct activity) list;
-	/* By thread, plus one. A chapter has few of all threads, and the whole has most. */
-	struct id_map indexes;
-	uint32_t *all_indexes;
+	VECTOR(struct activity) list; /* of a chapter */
+	struct id_map indexes; /* into that, by thread, plus one */
+	struct packed_activities all;
 };
 
 static struct thread_profile *profile_of(struct sum *sum)
@@ -26,16 +47,16 @@ static struct thread_profile *profile_of(struct sum *sum)
 	return CONTAINER_OF(sum, struct thread_profile, sum);
 }
 
-/* It lasts until the next call. */
-static struct activity *activity_of(struct sum *sum, uint32_t thread)
+/* They last until the next call. */
+static uint64_t *figures_of(struct sum *sum, uint32_t thread)
 {
 	struct thread_profile *profile = profile_of(sum);
 	struct id_entry *entry = id_map_entry(&profile->indexes, (struct id_key){ 0, thread });
 	if (likely(entry->value))
-		return &profile->list.items[entry->value - 1];
+		return profile->list.items[entry->value - 1].figures;
 	vector_push(&profile->list, (struct activity){ thread });
 	id_map_set(&profile->indexes, entry, (uint32_t)profile->list.count);
-	return vector_last(&profile->list);
+	return vector_last(&profile->list)->figures;
 }
 
 static void add_row(struct sum *sum, const struct span_row *row)
@@ -50,13 +71,59 @@ static void add_row(struct sum *sum, const struct span_row *row)
 				     ? sum_clip(sum, stretch.from, stretch.until)
 				     : 0;
 		if (ns && thread_is_real(&schedule->threads, span->thread))
-			activity_of(sum, span->thread)->interrupt_ns += (uint64_t)ns;
+			figures_of(sum, span->thread)[INTERRUPT_NS] += (uint64_t)ns;
 	} else if (state_of_span(span) != STATE_RUNNING) {
 		int64_t ns = sum_clip(sum, span->begin.key, state_row_until(schedule, row));
-		struct activity *own = ns ? activity_of(sum, span->thread) : NULL;
-		if (own)
-			*(span_is_runnable(span) ? &own->runnable_ns : &own->blocked_ns) +=
+		if (ns)
+			figures_of(
+				sum,
+				span->thread)[span_is_runnable(span) ? RUNNABLE_NS : BLOCKED_NS] +=
 				(uint64_t)ns;
+	}
+}
+
+static void note_moment(struct sum *sum, uint32_t thread, int figure,
+			const struct chapter_event *event)
+{
+	const struct row_scope *scope = sum->reduction->scope;
+	const struct schedule *schedule = sum_schedule(sum);
+	if (thread_is_real(&schedule->threads, thread) && event->key != TIME_NONE &&
+	    event->key >= scope->from && event->key <= scope->until &&
+	    scope_has_thread(scope, thread, event->key))
+		figures_of(sum, thread)[figure] =
+			(uint64_t)event->key - (uint64_t)schedule_index(schedule)->origin + 1;
+}
+
+static void add_events(struct sum *sum, const struct attribution *chapter)
+{
+	const struct meanings *meanings = chapter->schedule->meanings;
+	const struct row_scope *scope = sum->reduction->scope;
+	uint64_t *own = NULL;
+	uint32_t thread = THREAD_NONE; /* a stream's events come in runs of one */
+	vector_for_each(event, &chapter->events.list) {
+		if (event->flags & EVENT_IS_DEATH ||
+		    (scope->streams && !scope->streams[event->packet->stream]))
+			continue;
+		bool is_void = event->flags & EVENT_IS_VOID;
+		if (unlikely(BIT(event->action) & (BIT(EVENT_FORK) | BIT(EVENT_EXIT))) &&
+		    !is_void) {
+			if (event->action == EVENT_FORK)
+				note_moment(sum, event->other, BIRTH, event);
+			else if (!(meanings->traces[meanings->classes[event->class].trace].actions &
+				   SWITCHES))
+				note_moment(sum, event->thread, DEATH, event);
+			thread = THREAD_NONE;
+		}
+		if (!(event->flags & EVENT_THREAD_IS_REAL) || event->key < scope->from ||
+		    event->key > scope->until ||
+		    !scope_has_thread(scope, event->thread, event->key))
+			continue;
+		if (!own || thread != event->thread)
+			own = figures_of(sum, thread = event->thread);
+		own[EVENTS]++;
+		own[SWITCH_COUNT] +=
+			(event->action == EVENT_SWITCH || event->action == EVENT_SWITCH_OUT) &&
+			!is_void;
 	}
 }
 
@@ -64,79 +131,106 @@ static void add_chapter(struct sum *sum, const struct attribution *chapter)
 {
 	const struct schedule *schedule = chapter->schedule;
 	const struct row_scope *scope = sum->reduction->scope;
-	struct activity *own = NULL;
-	/* A stream's events come in runs of one thread. */
-	vector_for_each(event, &chapter->events.list) {
-		if (!(event->flags & EVENT_THREAD_IS_REAL) || event->key < scope->from ||
-		    event->key > scope->until ||
-		    (scope->streams && !scope->streams[event->packet->stream]) ||
-		    !scope_has_thread(scope, event->thread, event->key))
-			continue;
-		if (!own || own->thread != event->thread)
-			own = activity_of(sum, event->thread);
-		own->events++;
-		own->switches +=
-			(event->action == EVENT_SWITCH || event->action == EVENT_SWITCH_OUT) &&
-			!(event->flags & EVENT_IS_VOID);
-	}
+	add_events(sum, chapter);
 	vector_for_each(turn, &chapter->turns) {
 		const struct cpu *cpu = &schedule->cpus.items[turn->cpu];
+		if (!scope_has_trace(scope, cpu->trace))
+			continue;
 		int64_t ns =
 			sum_clip(sum, MAX(turn->from, cpu->from), MIN(turn->until, cpu->until));
 		if (ns && thread_is_real(&schedule->threads, turn->thread) &&
-		    scope_has_trace(scope, cpu->trace) &&
 		    scope_has_thread(scope, turn->thread, turn->from))
-			activity_of(sum, turn->thread)->cpu_ns += (uint64_t)ns;
+			figures_of(sum, turn->thread)[CPU_NS] += (uint64_t)ns;
+		if (turn_ends_in_death(chapter, turn)) {
+			const struct chapter_event *last =
+				&chapter->events.list.items[chapter->order.items[turn->position]];
+			note_moment(sum, last->thread, DEATH, last);
+		}
+	}
+}
+
+static void put_figures(struct buffer *out, const uint64_t *figures)
+{
+	for (int i = 0; i < FIGURE_COUNT; i++)
+		varint_put(out, figures[i]);
+}
+
+static void add_figures(uint64_t *figures, struct varint_reader *in)
+{
+	for (int i = 0; i < FIGURE_COUNT; i++) {
+		uint64_t more = varint_get(in);
+		figures[i] = i < BIRTH ? figures[i] + more : MAX(figures[i], more);
+	}
+}
+
+static struct activity unpack(const struct packed_activities *all, uint32_t thread)
+{
+	struct activity own = { thread };
+	if (all->places[thread]) {
+		const char *bytes = all->bytes.data + all->places[thread];
+		struct varint_reader in = varint_reader(bytes, (uint8_t)bytes[-1]);
+		add_figures(own.figures, &in);
+	}
+	return own;
+}
+
+static void pack(struct packed_activities *all, const struct activity *own)
+{
+	struct buffer *bytes = &all->bytes;
+	uint32_t *place = &all->places[own->thread];
+	size_t end = bytes->length;
+	buffer_putc(bytes, 0);
+	put_figures(bytes, own->figures);
+	size_t size = bytes->length - end - 1;
+	if (*place && size <= (uint8_t)bytes->data[*place - 1]) {
+		memcpy(bytes->data + *place, bytes->data + end + 1, size);
+		bytes->length = end;
+	} else {
+		bytes->data[end] = (char)size;
+		*place = (uint32_t)end + 1;
 	}
 }
 
 static void save(struct sum *sum, struct buffer *out)
 {
-	vector_for_each(own, &profile_of(sum)->list) {
+	const struct thread_profile *profile = profile_of(sum);
+	vector_for_each(own, &profile->list) {
 		varint_put(out, own->thread);
-		varint_put(out, own->cpu_ns);
-		varint_put(out, own->events);
-		varint_put(out, own->switches);
-		varint_put(out, own->runnable_ns);
-		varint_put(out, own->blocked_ns);
-		varint_put(out, own->interrupt_ns);
+		put_figures(out, own->figures);
+	}
+	for (uint32_t i = 0; profile->all.places && i < sum_schedule(sum)->threads.threads.count;
+	     i++) {
+		if (!profile->all.places[i])
+			continue;
+		struct activity own = unpack(&profile->all, i);
+		varint_put(out, i);
+		put_figures(out, own.figures);
 	}
 }
 
 static void merge(struct sum *sum, struct varint_reader in)
 {
-	struct thread_profile *whole = profile_of(sum);
-	if (!whole->all_indexes)
-		whole->all_indexes = xcalloc(sum_schedule(sum)->threads.threads.count,
-					     sizeof(*whole->all_indexes));
+	struct packed_activities *all = &profile_of(sum)->all;
 	while (varint_more(&in)) {
-		uint32_t thread = (uint32_t)varint_get(&in), *index = &whole->all_indexes[thread];
-		if (!*index) {
-			vector_push(&whole->list, (struct activity){ thread });
-			*index = (uint32_t)whole->list.count;
-		}
-		struct activity *own = &whole->list.items[*index - 1];
-		own->cpu_ns += varint_get(&in);
-		own->events += varint_get(&in);
-		own->switches += varint_get(&in);
-		own->runnable_ns += varint_get(&in);
-		own->blocked_ns += varint_get(&in);
-		own->interrupt_ns += varint_get(&in);
+		struct activity own = unpack(all, (uint32_t)varint_get(&in));
+		add_figures(own.figures, &in);
+		pack(all, &own);
 	}
 }
 
+/* A whole is handed on. */
 static void deinit(struct sum *sum)
 {
 	free(profile_of(sum)->list.items);
-	free(profile_of(sum)->all_indexes);
 	id_map_deinit(&profile_of(sum)->indexes);
 }
 
-/* All that orders a row, so that sorting looks nowhere else. */
+/* Rows */
+
 struct rank {
-	uint64_t cpu_ns, events;
-	int64_t tid;
-	uint32_t trace, thread;
+	uint64_t cpu_ns;
+	uint32_t events; /* at most UINT32_MAX */
+	uint32_t thread;
 };
 
 static int compare_ranks(const void *left, const void *right)
@@ -144,10 +238,17 @@ static int compare_ranks(const void *left, const void *right)
 	const struct rank *a = left, *b = right;
 	int order = COMPARE(b->cpu_ns, a->cpu_ns);
 	order = order ? order : COMPARE(b->events, a->events);
-	order = order ? order : COMPARE(a->trace, b->trace);
-	order = order ? order : COMPARE(a->tid, b->tid);
 	return order ? order : COMPARE(a->thread, b->thread);
 }
+
+struct thread_rows {
+	struct row_source source;
+	const struct schedule *schedule;
+	const uint64_t *recorded;
+	uint64_t hash;
+	struct packed_activities all;
+	VECTOR(struct rank) ranks;
+};
 
 static const struct row_column columns[] = {
 	{ "trace", ROW_TEXT, .required = true },
@@ -167,7 +268,6 @@ static const struct row_column columns[] = {
 	{ "ppid", ROW_INT64 },
 	{ "start_ns", ROW_INT64 },
 	{ "end_ns", ROW_INT64 },
-	{ NULL },
 };
 
 static struct datum datum_if_told(uint32_t id)
@@ -175,66 +275,112 @@ static struct datum datum_if_told(uint32_t id)
 	return id ? datum_unsigned(id) : DATUM_NONE;
 }
 
-static void list_thread(struct row_source *rows, const struct schedule *schedule,
-			const uint64_t *recorded, const struct activity *own)
+static struct datum datum_moment(const struct thread_rows *rows, uint64_t figure)
 {
+	return figure ? datum_signed(
+				(int64_t)(figure - 1 + (uint64_t)rows->source.trace_index->origin))
+		      : DATUM_NONE;
+}
+
+/* Those that its trace's switches make use of. */
+static uint64_t recorded_actions(const struct thread_rows *rows, uint32_t thread)
+{
+	uint64_t actions = rows->recorded[thread_at(&rows->schedule->threads, thread)->trace];
+	return actions & SWITCHES ? actions : 0;
+}
+
+static bool give_thread(const struct thread_rows *rows, const struct activity *own,
+			struct row_sink *sink)
+{
+	const struct schedule *schedule = rows->schedule;
 	const struct thread_table *threads = &schedule->threads;
 	const struct thread *thread = thread_at(threads, own->thread);
 	const struct trace_meaning *trace = &schedule->meanings->traces[thread->trace];
 	struct thread_identity last = thread_last_identity(threads, own->thread);
 	uint32_t process = identity_process(threads, &last);
 	bool has_switches = trace->actions & SWITCHES;
-	uint64_t actions = recorded[thread->trace] & SWITCHES ? recorded[thread->trace] : 0;
+	uint64_t actions = recorded_actions(rows, own->thread);
 	bool has_waits = actions & WAKES;
-	if (!has_waits && !own->events && !own->cpu_ns)
-		return;
 	const struct datum row[] = {
 		datum_string(trace_label(trace->trace)),
 		datum_signed(last.tid),
 		datum_id(identity_pid(threads, &last)),
 		datum_text(identity_name(threads, &last)),
 		datum_text(process_name(threads, process)),
-		datum_unsigned(own->events),
-		has_switches ? datum_total(own->cpu_ns) : DATUM_NONE,
-		has_switches ? datum_unsigned(own->switches) : DATUM_NONE,
+		datum_unsigned(own->figures[EVENTS]),
+		has_switches ? datum_total(own->figures[CPU_NS]) : DATUM_NONE,
+		has_switches ? datum_unsigned(own->figures[SWITCH_COUNT]) : DATUM_NONE,
 		datum_if_told(thread->vtid),
 		datum_if_told(threads->processes.items[process].vpid),
 		datum_if_told(thread->pid_namespace),
-		has_waits ? datum_total(own->runnable_ns) : DATUM_NONE,
-		has_waits ? datum_total(own->blocked_ns) : DATUM_NONE,
-		actions & INTERRUPTS ? datum_total(own->interrupt_ns) : DATUM_NONE,
+		has_waits ? datum_total(own->figures[RUNNABLE_NS]) : DATUM_NONE,
+		has_waits ? datum_total(own->figures[BLOCKED_NS]) : DATUM_NONE,
+		actions & INTERRUPTS ? datum_total(own->figures[INTERRUPT_NS]) : DATUM_NONE,
 		datum_if_told(threads->processes.items[process].parent_pid),
-		thread->flags & THREAD_IS_FORKED ? datum_signed(thread->start) : DATUM_NONE,
-		thread->flags & THREAD_HAS_END ? datum_signed(thread->end) : DATUM_NONE,
+		datum_moment(rows, own->figures[BIRTH]),
+		datum_moment(rows, own->figures[DEATH]),
 	};
-	row_list_add(rows, row);
+	return sink->take(sink, row);
 }
 
-static void list_threads(struct row_source *rows, const struct schedule *schedule,
-			 const uint64_t *recorded, const struct thread_profile *whole)
+static struct thread_rows *rows_of(const struct row_source *source)
 {
-	AUTO_VECTOR(struct rank) ranks = { 0 };
-	vector_for_each(own, &whole->list) {
-		const struct thread *thread = thread_at(&schedule->threads, own->thread);
-		vector_push(&ranks, (struct rank){ own->cpu_ns, own->events, thread->first.tid,
-						   thread->trace, own->thread });
+	return CONTAINER_OF(source, struct thread_rows, source);
+}
+
+static struct error *produce(const struct row_source *source, size_t part, struct row_sink *sink)
+{
+	const struct thread_rows *rows = rows_of(source);
+	const struct rank *ranks = rows->ranks.items;
+	size_t end = MIN((part + 1) * ROWS_PER_PART, rows->ranks.count);
+	for (size_t i = part * ROWS_PER_PART; i < end; i++) {
+		/* Sorted rows lie all over the tables. */
+		uint32_t later = ranks[MIN(i + PREFETCH_DISTANCE, end - 1)].thread;
+		__builtin_prefetch(thread_at(&rows->schedule->threads, later));
+		__builtin_prefetch(rows->all.bytes.data + rows->all.places[later]);
+		struct activity own = unpack(&rows->all, ranks[i].thread);
+		if (!give_thread(rows, &own, sink))
+			break;
 	}
-	vector_sort(&ranks, compare_ranks);
-	for (size_t i = 0; i < ranks.count; i++) {
-		/* Sorted rows lie all over both tables. */
-		uint32_t later = ranks.items[MIN(i + PREFETCH_DISTANCE, ranks.count - 1)].thread;
-		__builtin_prefetch(thread_at(&schedule->threads, later));
-		__builtin_prefetch(&whole->list.items[whole->all_indexes[later] - 1]);
-		list_thread(rows, schedule, recorded,
-			    &whole->list.items[whole->all_indexes[ranks.items[i].thread] - 1]);
+	return interrupt_check();
+}
+
+static uint64_t part_hash(const struct row_source *source, size_t part)
+{
+	return hash_u64(rows_of(source)->hash, part);
+}
+
+static void destroy(struct row_source *source)
+{
+	struct thread_rows *rows = rows_of(source);
+	free(rows->all.places);
+	buffer_deinit(&rows->all.bytes);
+	free(rows->ranks.items);
+	free(rows);
+}
+
+static void rank_threads(struct thread_rows *rows)
+{
+	size_t count = rows->schedule->threads.threads.count;
+	for (uint32_t i = 0; i < count; i++) {
+		struct activity activity = unpack(&rows->all, i);
+		const uint64_t *own = activity.figures;
+		bool waits =
+			recorded_actions(rows, i) & WAKES && own[RUNNABLE_NS] | own[BLOCKED_NS];
+		if (waits || own[EVENTS] || own[CPU_NS])
+			vector_push(&rows->ranks,
+				    (struct rank){ own[CPU_NS],
+						   (uint32_t)MIN(own[EVENTS], UINT32_MAX), i });
 	}
+	vector_sort(&rows->ranks, compare_ranks);
+	rows->source.part_count = (rows->ranks.count + ROWS_PER_PART - 1) / ROWS_PER_PART;
 }
 
 static struct error *make_rows(struct engine *engine, const struct row_scope *scope,
 			       struct row_source **ret)
 {
 	static const struct reducer reducer = { "threads",
-						2,
+						3,
 						sizeof(struct thread_profile),
 						ROWS_THAT_OVERLAP,
 						add_row,
@@ -258,17 +404,29 @@ static struct error *make_rows(struct engine *engine, const struct row_scope *sc
 	AUTO(plan) plan;
 	TRY(plan_init(&plan, engine, tables, table_count));
 	plan_want(&plan, NULL);
-	struct thread_profile profile = { 0 };
-	bool has_threads = schedule->threads.threads.count > engine->meanings->trace_count + 1;
+	size_t count = schedule->threads.threads.count;
+	struct thread_profile whole = { .all.places = xcalloc(count, sizeof(uint32_t)) };
+	bool has_threads = count > engine->meanings->trace_count + 1;
 	struct error *err =
-		has_threads ? reduce(&(struct reduction){ &reducer, &plan, scope }, &profile.sum)
+		has_threads ? reduce(&(struct reduction){ &reducer, &plan, scope }, &whole.sum)
 			    : NULL;
-	if (!err) {
-		*ret = row_list_create(schedule_index(schedule), columns);
-		list_threads(*ret, schedule, recorded, &profile);
+	static const struct row_source_ops ops = { produce, part_hash, destroy };
+	struct thread_rows *rows = xmalloc(sizeof(*rows));
+	*rows = (struct thread_rows){
+		{ &ops, schedule_index(schedule), columns, ARRAY_SIZE(columns) },
+		schedule,
+		recorded,
+		hash_u64(hash_u64(plan.hash ^ schedule->hash, reducer.version),
+			 scope_hash(scope, schedule, engine_chapter_count(engine))),
+		whole.all,
+	};
+	if (err) {
+		destroy(&rows->source);
+		return err;
 	}
-	deinit(&profile.sum);
-	return err;
+	rank_threads(rows);
+	*ret = &rows->source;
+	return NULL;
 }
 
 const struct summary threads_summary = { "threads", make_rows };

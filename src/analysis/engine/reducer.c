@@ -158,7 +158,7 @@ struct error *reduce(const struct reduction *reduction, struct sum *ret)
 	}
 	find_parts(&work);
 	TRY(pool_for(engine_context(engine)->pool, work.parts.count, do_part, &work));
-	if (engine->schedule->chapter_hashes || work.merged_bytes > 8 * MOST_WHOLE_BYTES)
+	if (engine->schedule->chapter_hashes || work.merged_bytes > 2 * MOST_WHOLE_BYTES)
 		return NULL;
 	buffer_putc(&saved, 0);
 	reduction->reducer->save(ret, &saved);

@@ -42,26 +42,6 @@ static void load_plot_deinit(struct load_plot *own)
 	load_cells_deinit(&own->cells);
 }
 
-static struct error *choose_threads(struct load_plot *own)
-{
-	const struct plot_subject *subject = own->plot.subject;
-	struct load_layout whole = { own->layout.from, own->layout.length, 1, true };
-	AUTO(load_cells) cells = { 0 };
-	TRY(cpu_load_find(subject->engine, subject->scope, &whole, &cells));
-	size_t count = own->schedule->threads.threads.count;
-	AUTO_POINTER(uint64_t) ns = xcalloc(count, sizeof(*ns));
-	vector_for_each(cell, &cells.list)
-		ns[cell->thread] += cell->thread ? cell->ns : 0;
-	for (size_t rank = 0; rank < MOST_THREADS_APART; rank++) {
-		uint32_t busiest = THREAD_NONE;
-		for (uint32_t i = 0; i < count; i++)
-			busiest = ns[i] > ns[busiest] ? i : busiest;
-		own->layout.threads[rank] = busiest;
-		ns[busiest] = 0;
-	}
-	return NULL;
-}
-
 static int layer_of(const struct load_plot *own, const struct load_cell *cell)
 {
 	if (cell->use != USE_BUSY)
@@ -216,7 +196,8 @@ static struct error *find_load(struct load_plot *own)
 		return NULL;
 	uint64_t length = (uint64_t)end - (uint64_t)figure->from;
 	own->layout = (struct load_layout){ figure->from, length, (uint32_t)MIN(length, COLUMNS) };
-	TRY(choose_threads(own));
+	TRY(cpu_load_choose_threads(own->plot.subject->engine, own->plot.subject->scope,
+				    &own->layout));
 	TRY(cpu_load_find(subject->engine, subject->scope, &own->layout, &own->cells));
 	vector_for_each(cell, &own->cells.list)
 		own->cpu_count += cell == own->cells.list.items || !is_same_cpu(cell - 1, cell);

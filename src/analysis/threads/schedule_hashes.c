@@ -74,9 +74,8 @@ static uint64_t hash_roster(const struct schedule *schedule, const uint64_t *of_
 		parts.items[parts.count++] =
 			((uint64_t)thread->vtid << 32 | thread->pid_namespace) ^
 			(uint64_t)thread->former_vtid << 16;
-		parts.items[parts.count++] =
-			(uint64_t)thread->host_thread << 32 |
-			(thread->flags & ~(uint32_t)(THREAD_HAS_DIED | THREAD_HAS_END));
+		parts.items[parts.count++] = (uint64_t)thread->host_thread << 32 |
+					     (thread->flags & ~(uint32_t)THREAD_HAS_DIED);
 	}
 	for (size_t i = roster->event_notes; i < roster[1].event_notes; i++) {
 		const struct event_note *note = &schedule->event_notes.items[i];

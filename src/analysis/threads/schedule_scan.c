@@ -145,13 +145,6 @@ static uint32_t infer_leaving(const struct scan *scan, const struct chapter_even
 										 : THREAD_NONE;
 }
 
-static void note_end(struct scan *scan, const struct live_thread *live)
-{
-	struct thread *thread = thread_of_live(&scan->threads, live);
-	thread->flags |= THREAD_HAS_END;
-	thread->end = scan->threads.key;
-}
-
 static void take_switch(struct scan *scan, const struct told *told, struct scanned_cpu *cpu)
 {
 	int64_t key = told->event->key;
@@ -181,11 +174,9 @@ static void take_switch(struct scan *scan, const struct told *told, struct scann
 	else
 		cpu_scan_switch(&scan->cpus, cpu, key, infer_leaving(scan, told->event, cpu), next);
 	if (leaving && state_is_dead(&told->trace->origin, number_in(told, ARG_NUMBER),
-				     leaving->flags & LIVE_IS_EXITING)) {
-		note_end(scan, leaving);
+				     leaving->flags & LIVE_IS_EXITING))
 		cpu_scan_add_note(&scan->cpus, scan->place,
 				  thread_scan_bury(&scan->threads, leaving));
-	}
 }
 
 static void take_wake(struct scan *scan, const struct told *told)
@@ -223,7 +214,6 @@ static void take_fork(struct scan *scan, const struct told *told)
 	if (!child)
 		return;
 	thread_of_live(&scan->threads, child)->flags |= THREAD_IS_FORKED;
-	thread_of_live(&scan->threads, child)->start = scan->threads.key;
 	const struct field_class *vtids = told->meaning->bound->fields[ARG_VTIDS];
 	int64_t level = 0;
 	while (field_element(told->event, vtids, level + 1) != ID_NONE)
@@ -323,8 +313,6 @@ static void take_action(struct scan *scan, const struct told *told)
 		struct live_thread *live = tell_of(scan, told, ARG_TID, (struct thread_fact){ 0 });
 		if (live)
 			live->flags |= LIVE_IS_EXITING;
-		if (live && !(told->trace->actions & SWITCHES))
-			note_end(scan, live);
 	} else if (event->action == EVENT_THREAD_GONE) {
 		take_freeing(scan, told);
 	} else if (event->action == EVENT_THREAD_INFO) {

@@ -53,8 +53,6 @@ static void encode_changes(const struct thread_table *table, struct buffer *out)
 
 static void decode_changes(struct thread_table *table, struct varint_reader *in)
 {
-	vector_for_each(thread, &table->threads)
-		thread->last_change = 0;
 	size_t count = varint_get(in);
 	vector_reserve(&table->changes, count + 1);
 	vector_push(&table->changes, (struct thread_change){ .key = INT64_MIN });
@@ -70,9 +68,24 @@ static void decode_changes(struct thread_table *table, struct varint_reader *in)
 	}
 }
 
+/* Without what the changes tell again, and so a few at a time. */
+static void encode_threads(const struct thread_table *table, struct buffer *out)
+{
+	varint_put(out, table->threads.count);
+	struct thread some[512];
+	for (size_t first = 0; first < table->threads.count; first += ARRAY_SIZE(some)) {
+		size_t count = MIN(table->threads.count - first, ARRAY_SIZE(some));
+		for (size_t i = 0; i < count; i++) {
+			some[i] = table->threads.items[first + i];
+			some[i].last_change = 0;
+		}
+		delta_put_items(out, some, count, sizeof(*some));
+	}
+}
+
 void thread_table_encode(const struct thread_table *table, struct buffer *out)
 {
-	delta_put_vector(out, &table->threads);
+	encode_threads(table, out);
 	encode_changes(table, out);
 	delta_put_vector(out, &table->processes);
 	varint_put(out, table->names.count);
@@ -82,7 +95,10 @@ void thread_table_encode(const struct thread_table *table, struct buffer *out)
 
 void thread_table_decode(struct thread_table *table, struct varint_reader *in)
 {
-	delta_get_vector(in, &table->threads);
+	size_t thread_count = varint_get(in);
+	vector_reserve(&table->threads, thread_count + 1);
+	while (table->threads.count < thread_count && varint_more(in))
+		delta_get_vector(in, &table->threads);
 	decode_changes(table, in);
 	delta_get_vector(in, &table->processes);
 	for (uint64_t count = varint_get(in); count; count--) {

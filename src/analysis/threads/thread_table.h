@@ -32,7 +32,6 @@ enum {
 	THREAD_HAS_DIED = 32,
 	/* Another container may have this virtual one's number. Only marked if events are lost. */
 	THREAD_IS_AMBIGUOUS = 64,
-	THREAD_HAS_END = 128, /* an event tells just when */
 };
 
 struct thread {
@@ -44,7 +43,6 @@ struct thread {
 	uint32_t vtid, pid_namespace; /* in its innermost namespace; 0 if not told */
 	uint32_t former_vtid; /* before an exec gave it that of its main thread; or 0 */
 	uint32_t flags, padding;
-	int64_t start, end; /* the keys of its fork and of its death; each is 0 without its flag */
 };
 
 /* A new name, or the tid that an exec gives. After a loss, it may have no name and no process. */

@@ -188,15 +188,13 @@ static void put_real_switch(struct ftrace *ftrace, const struct attribution *cha
 	const struct bound_meaning *meaning =
 		schedule_of(ftrace)->meanings->classes[event->class].bound;
 	struct ftrace_cpu *cpu = &ftrace->cpus[turn->cpu];
-	const struct chapter_event *next = turn->position + 1 < chapter->order.count
-						   ? &list[chapter->order.items[turn->position + 1]]
-						   : event;
-	bool dies = next->flags & EVENT_IS_DEATH && next->thread == event->thread;
 	struct shown_switch shown = { event->key,
 				      name_running(ftrace, turn->cpu, turn->thread, event->key) };
 	shown.next = name_running(ftrace, turn->cpu, turn->next_thread, event->key);
-	shown.state = dies ? STATE_DEAD
-			   : convert_state(cpu, field_integer(event, meaning->fields[ARG_NUMBER]));
+	shown.state =
+		turn_ends_in_death(chapter, turn)
+			? STATE_DEAD
+			: convert_state(cpu, field_integer(event, meaning->fields[ARG_NUMBER]));
 	shown.priority = next_priority(event, meaning);
 	put_switch(ftrace, cpu, shown);
 }

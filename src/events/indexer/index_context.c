@@ -68,7 +68,7 @@ void index_context_give_spare(struct index_context *context, struct buffer *buff
 		vector_push(&context->spares, *buffer);
 	context->spare_bytes += buffer->capacity;
 	*buffer = (struct buffer){ 0 };
-	while (context->spare_bytes > context->cache_bytes / 4 * 3) {
+	while (context->spare_bytes > context->cache_bytes / 8 * 5) {
 		struct buffer oldest = remove_spare(context, 0);
 		buffer_deinit(&oldest);
 	}
