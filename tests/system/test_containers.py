@@ -8,7 +8,7 @@ from support import tracers
 from support.containers import HOST_NAMESPACE, SETUPS, ContainerRecording
 from support.machine import CALLBACKS
 from support.run import tool
-from test_docs import analyses_page, examples
+from test_docs import CALLS, analyses_page, examples
 
 SEEDS = range(int(os.environ.get("CTFFS_SEEDS", 2)))
 THREADS = "profile/threads.jsonl"
@@ -141,7 +141,7 @@ def test_real_containers_are_two_threads(ctffs, lttng, tmp_path, contexts, optio
 
 
 def test_the_manuals_examples_of_calls(ctffs, lttng, tmp_path):
-    found = examples(analyses_page("calls", "stacks.folded"))
+    found = examples(analyses_page(*CALLS))
     with ctffs.mount(record_containers(lttng, tmp_path, "vpid vtid procname pid_ns")) as mount:
         outputs = [tool("sh", "-c", command, cwd=mount.path).decode() for command, _ in found]
     assert [output.splitlines() for output in outputs] == [shown for _, shown in found] != []

@@ -7,7 +7,10 @@ from collections import Counter
 
 import pytest
 
-from support.run import PROGRAM, ROOT, TIMEOUT, need, need_fuse
+from support import io_machine
+from support.causes import World
+from support.network import Host, Network
+from support.run import PROGRAM, ROOT, TIMEOUT, need, need_fuse, tool
 
 NEXT = "--- next example ---"
 
@@ -69,18 +72,48 @@ def test_tree_page(ctffs, example):
         run_examples(ctffs, (ROOT / "man/ctffs.7").read_text(), mount.path)
 
 
+PAGE = (ROOT / "man/ctffs-analyses.7").read_text().replace("\\&", "")
+SECTIONS = dict(part.split("\n", 1) for part in re.split(r"^\.S[hs] ", PAGE, flags=re.M)[1:])
+
+# Sections of that page whose examples are not from contrib/make-trace, by who runs them.
+CALLS = "calls", "stacks.folded"  # test_containers.py
+WAITS = "locks", "allocations", "leaks.csv", "symbols.csv"  # test_recorded_waits.py
+ROS = "callbacks", "messages"  # test_ros.py
+SIMULATED = {
+    ("io", "files.csv", "block"): lambda: io_machine.record(io_machine.Lttng213, "recipes")[1],
+    ("critical-path.folded",): lambda: World(1),
+    ("sync.csv",): lambda: Network(Host("a"), Host("b", 80_000_123, 41_000), seed=1).talk("a", "b"),
+}
+
+
 def analyses_page(*headings):
     """Those of its sections."""
-    sections = re.split(r"^\.S[hs] ", (ROOT / "man/ctffs-analyses.7").read_text(), flags=re.M)
-    by_heading = dict(section.split("\n", 1) for section in sections)
-    return "".join(by_heading[heading] for heading in headings)
+    return "".join(SECTIONS[heading] for heading in headings)
 
 
 def test_analyses_page(ctffs, example):
-    kinds = "running", "wakeups", "syscalls", "interrupts", "Pairs", "Open spans", "Doubt"
-    text = analyses_page("THREADS", *kinds, "threads.csv", "spans.csv")
+    elsewhere = sum(SIMULATED, CALLS + WAITS + ROS)
+    text = analyses_page(*(heading for heading in SECTIONS if heading not in elsewhere))
     with ctffs.mount(example) as mount:
         run_examples(ctffs, text, mount.path)
+
+
+@pytest.mark.parametrize("headings", SIMULATED, ids=" ".join)
+def test_analyses_page_on_simulated_machines(ctffs, tmp_path, headings):
+    SIMULATED[headings]().write(tmp_path)
+    with ctffs.mount(tmp_path) as mount:
+        for heading in headings:
+            ((command, shown),) = examples(SECTIONS[heading])
+            assert tool("sh", "-c", command, cwd=mount.path).decode().splitlines() == shown
+
+
+def test_analyses_page_has_a_question_for_every_table():
+    registry = (ROOT / "src/analysis/analyses/registry.c").read_text()
+    kinds = re.findall(r"\trow\((\w+)\)", registry.split("#define SUMMARIES")[0])
+    assert kinds
+    for kind in kinds:
+        assert re.search(rf"\? Ta Pa spans/{kind}\b", SECTIONS["DESCRIPTION"]), kind
+        assert examples(SECTIONS[kind]), kind
 
 
 def test_readme_of_the_mount(ctffs, example):

@@ -11,8 +11,9 @@ import pytest
 
 from support import tracers
 from support.recipes import recipe
-from support.run import ROOT, babeltrace, records, tool
+from support.run import babeltrace, records, tool
 from support.script import Script, pick
+from test_docs import WAITS, analyses_page
 
 SOURCE = tracers.PROGRAMS / "contend.c"
 HELPERS = "libc-wrapper", "pthread-wrapper", "cyg-profile"
@@ -111,8 +112,7 @@ def test_the_recipes(ctffs, by_ip):
 
 
 def test_the_examples_of_the_manual(ctffs, by_ip):
-    manual = (ROOT / "man/ctffs-analyses.7").read_text().split(".Sh LOCKS AND MEMORY")[1]
-    examples = re.findall(r"^\$ ([^\n]*)\n(.*?)^\.Ed", manual.split(".Sh")[0], re.M | re.S)
+    examples = re.findall(r"^\$ ([^\n]*)\n(.*?)^\.Ed", analyses_page(*WAITS), re.M | re.S)
     assert len(examples) == 4
     with ctffs.mount(by_ip.trace) as mount:
         for command, shown in examples:

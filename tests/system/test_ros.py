@@ -9,7 +9,7 @@ from support.network import Host as Kernel
 from support.recipes import recipe
 from support.ros import DISTRIBUTIONS, MS, STAMPED, Host, Node, pipeline
 from support.run import ROOT, need, tool
-from test_docs import examples
+from test_docs import ROS, analyses_page, examples
 
 PAIR = "ros2:callback_start..ros2:callback_end"
 DELIVERY = "time_ns duration_ns name publisher subscriber doubtful"
@@ -374,7 +374,7 @@ def test_arrows_cross_the_edges_of_a_window(ctffs, viewer, long):
 
 
 def test_the_examples_are_true(ctffs, trace):
-    manual = (ROOT / "man/ctffs-analyses.7").read_text().split(".Sh ROS 2")[1].split(".Sh")[0]
+    manual = analyses_page(*ROS)
     found = examples(manual + (ROOT / "docs/ros2.md").read_text())
     assert len(found) == 3
     with ctffs.mount(pipeline()[0].write(trace)) as mount:

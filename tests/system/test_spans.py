@@ -112,11 +112,11 @@ def test_the_manual_defines_every_column(ctffs, recorded):
         return " , ".join(re.findall(r"^\.It Li (.*)", text, re.M)).split(" , ")
 
     recording = recorded("lttng")
-    for kind in "running", "wakeups", "syscalls", "interrupts", "calls":
+    for kind in "running", "wakeups", "states", "syscalls", "interrupts", "calls":
         assert list(ctffs.rows(recording, f"spans/{kind}.csv")[0]) == defined("SPANS") + defined(
             kind
         )
-    for name in "threads.csv", "spans.csv":
+    for name in "threads.csv", "spans.csv", "cpus.csv":
         assert list(ctffs.rows(recording, f"profile/{name}")[0]) == defined(name)
 
 

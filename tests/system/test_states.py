@@ -10,10 +10,9 @@ import pytest
 
 from support.fields import U32, Struct
 from support.recording import struct_of
-from support.run import ROOT, records, tool
+from support.run import records
 from support.scheduler import Schedule
 from support.trace import Trace
-from test_docs import examples
 from test_follow_rows import catch_up, deliver_quietly, hold_back
 from test_span_doubt import FAULTS, discard_events, remove_packet, remove_stream, spoil_event
 
@@ -373,16 +372,6 @@ def test_without_switches_they_are_refused(ctffs, tmp_path):
     for path in "spans/states.csv", "profile/cpus.csv", "profile/cpus.svg", "profile/waits.folded":
         assert b"sched_switch" in ctffs.run("cat", trace, path, status=1).stderr
         assert path.partition("/")[2] not in ctffs.ls(trace, "profile")
-
-
-def test_the_examples_are_true(ctffs, tmp_path):
-    manual = (ROOT / "man/ctffs-analyses.7").read_text().replace("\\&", "")
-    found = examples(manual.split(".Sh THREAD STATES")[1].split(".Sh")[0])
-    assert len(found) == 3
-    tool(ROOT / "contrib/make-trace", tmp_path / "trace")
-    with ctffs.mount(tmp_path / "trace") as mount:
-        for command, shown in found:
-            assert tool("sh", "-c", command, cwd=mount.path).decode().splitlines() == shown
 
 
 # The plot
