@@ -19,6 +19,8 @@ SEEKS = ["the last line, index on disk", "a random 4 KiB read, index on disk"]
 ROWS = [*WHOLE_READS, "a 10 ms window, cold", *SEEKS]
 SPAN_ROWS = [
     "all system calls, cold",
+    "all statistics, cold",
+    "all statistics, index on disk",
     "CPU time by thread, cold",
     "a 10 ms window of system calls, index on disk",
     "thread states, cold",
