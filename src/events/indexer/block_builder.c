@@ -3,9 +3,6 @@
 #include "base/cpu.h"
 #include "base/interrupt.h"
 
-/* A kernel trace has 2,000 events in it, and needs 500 bytes of index for their 40 classes. */
-#define BLOCK_BITS (64 * KIB * 8)
-
 /*
  * Tiny events with long names end a block sooner, since a block is rendered in one go. An event
  * weighs what its class, its arrays and its packet's context do; see LIMIT_EVENT_WEIGHT.
@@ -20,7 +17,7 @@ void block_builder_init(struct block_builder *builder, const struct catalog *cat
 			struct block_runs *runs)
 {
 	size_t class_count = list->schema->class->events.count;
-	*builder = (struct block_builder){ .catalog = catalog, .list = list };
+	*builder = (struct block_builder){ .input_bytes = BLOCK_INPUT_BYTES, .catalog = catalog, .list = list };
 	walker_init(&builder->walker);
 	run_builder_init(&builder->runs, runs, first_packet, class_count);
 }
@@ -103,9 +100,9 @@ static ALWAYS_INLINE void add_events(struct block_builder *builder, uint64_t lim
 static ALWAYS_INLINE bool fill_block_inline(struct block_builder *builder, struct block *block)
 {
 	struct walker *walker = &builder->walker;
-	uint64_t room = walker->packet.packed
-				? MAX(BLOCK_BITS, walker->content_end / BLOCKS_PER_PACKED_PACKET)
-				: BLOCK_BITS;
+	uint64_t room = builder->input_bytes * 8;
+	if (walker->packet.packed)
+		room = MAX(room, walker->content_end / BLOCKS_PER_PACKED_PACKET);
 	uint64_t limit = walker->resume.at.bit + room, weight = 0;
 	*block = (struct block){ .start = walker->resume, .end = walker->resume.at };
 	start_packet(builder);

@@ -9,6 +9,9 @@
 #include "format/length_counter.h"
 #include "indexer/block.h"
 
+/* A kernel trace has 2,000 events in it, and needs 500 bytes of index for their 40 classes. */
+#define BLOCK_INPUT_BYTES (64 * KIB)
+
 struct block_builder {
 	/* The caller starts its walks, and may set its options. */
 	struct walker walker;
@@ -16,6 +19,7 @@ struct block_builder {
 	accept_fn *accept;
 	void *arg;
 	struct run_builder runs;
+	size_t input_bytes; /* after which a block ends */
 
 	const struct catalog *catalog;
 	const struct packet_list *list;

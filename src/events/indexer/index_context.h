@@ -30,6 +30,8 @@ struct index_context {
 	size_t most_units; /* see MOST_UNITS */
 	size_t most_chapter_blocks; /* see MOST_CHAPTER_BLOCKS */
 	uint32_t most_open_spans; /* see LIMIT_OPEN_SPANS */
+	/* For tests without an index: unless 0, blocks are this small, and two make a chapter. */
+	size_t tiny_block_bytes;
 
 	/*
 	 * While following: every unit_index that some snapshot has, by key. Indexing a large trace

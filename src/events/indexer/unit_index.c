@@ -88,6 +88,8 @@ static struct error *decode_unit(const struct unit_indexer *indexer, const struc
 			   &ret->runs);
 	/* Twice what a unit of its width has as a rule, so that most are one run. */
 	builder.runs.most_blocks = MAX(BLOCKS_PER_RUN, (size_t)unit->width * 32);
+	if (indexer->context->tiny_block_bytes)
+		builder.input_bytes = indexer->context->tiny_block_bytes;
 	if (ret->kind == RECORD_LENGTHS)
 		block_builder_measure(&builder, indexer->formats, indexer->origin);
 	builder.walker.problems = &ret->problems;

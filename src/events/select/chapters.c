@@ -229,6 +229,8 @@ static void take_block(struct cutter *cutter, struct cut_stream *stream)
 	const struct chapter_block *block = &stream->blocks.list.items[stream->next++];
 	uint64_t size = MIN(MAX(cutter->starting_streams * BYTES_PER_STREAM, LEAST_CHAPTER_BYTES),
 			    MOST_CHAPTER_BYTES);
+	if (cutter->chapters->selection->trace_index->context->tiny_block_bytes)
+		size = 2 * LEAST_CREDIT;
 	cutter->credit += MAX(stream->previous_bytes, LEAST_CREDIT);
 	stream->previous_bytes = block->input_bytes;
 	if (cutter->credit >= size)
