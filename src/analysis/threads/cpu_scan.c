@@ -165,6 +165,10 @@ static void take_back_leaving(struct cpu_scan *scan, struct scanned_cpu *cpu)
 	struct schedule *schedule = scan->schedule;
 	cpu_scan_add_note(scan, cpu->leaving, NOTE_VOID);
 	cpu->state = cpu->before_leaving;
+	struct cpu *own = described(scan, cpu);
+	if (cpu->state.implied_count > own->implied.count)
+		vector_push(&own->implied,
+			    (struct implied_switch){ cpu->state.since, cpu->state.thread, true });
 	for (size_t i = cpu->leaving.chapter + 1; i < schedule->rosters.count; i++)
 		schedule->cpu_states
 			.items[schedule->rosters.items[i].cpu_states + index_of(scan, cpu)] =
@@ -178,11 +182,12 @@ void cpu_scan_switch_out(struct cpu_scan *scan, struct scanned_cpu *cpu, int64_t
 		take_back_leaving(scan, cpu);
 	struct cpu_state before = cpu->state;
 	cpu_scan_switch(scan, cpu, key, previous, THREAD_NONE);
-	/* Where the thread was not known to run until now, it is from here on. */
+	/* Where the thread was not known to run until now, a switch would be implied here. */
 	bool was_known =
 		before.thread == previous && before.implied_count == cpu->state.implied_count;
 	cpu->before_leaving =
-		was_known ? before : (struct cpu_state){ key, previous, cpu->state.implied_count };
+		was_known ? before
+			  : (struct cpu_state){ key, previous, cpu->state.implied_count + 1 };
 	cpu->leaving = place;
 }
 
