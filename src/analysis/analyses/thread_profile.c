@@ -139,7 +139,7 @@ static void add_chapter(struct sum *sum, const struct attribution *chapter)
 		int64_t ns =
 			sum_clip(sum, MAX(turn->from, cpu->from), MIN(turn->until, cpu->until));
 		if (ns && thread_is_real(&schedule->threads, turn->thread) &&
-		    scope_has_thread(scope, turn->thread, turn->from))
+		    scope_has_thread(scope, turn->thread, turn->since))
 			figures_of(sum, turn->thread)[CPU_NS] += (uint64_t)ns;
 		if (turn_ends_in_death(chapter, turn)) {
 			const struct chapter_event *last =
@@ -380,7 +380,7 @@ static struct error *make_rows(struct engine *engine, const struct row_scope *sc
 			       struct row_source **ret)
 {
 	static const struct reducer reducer = { "threads",
-						3,
+						4,
 						sizeof(struct thread_profile),
 						ROWS_THAT_OVERLAP,
 						add_row,
