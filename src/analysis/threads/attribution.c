@@ -69,13 +69,12 @@ static ALWAYS_INLINE struct bound_tid *place_of(const struct attribution *attrib
 	return &attribution->by_tid.items[id & (attribution->by_tid.count - 1)];
 }
 
-static void bind(struct pass *pass, uint32_t thread, const struct thread_identity *identity,
-		 bool replaces)
+static void bind(struct pass *pass, uint32_t thread, int64_t tid, bool replaces)
 {
 	const struct thread *own = thread_at(pass->table, thread);
 	uint32_t id = own->flags & (THREAD_IS_UNKNOWN | THREAD_IS_VIRTUAL)
 			      ? 0
-			      : short_id(own->trace, identity->tid);
+			      : short_id(own->trace, tid);
 	struct bound_tid *place = place_of(pass->attribution, id);
 	if (id && (!place->thread || place->tid_and_trace == id)) {
 		if (replaces || !place->thread)
@@ -83,10 +82,20 @@ static void bind(struct pass *pass, uint32_t thread, const struct thread_identit
 		return;
 	}
 	struct id_map *threads = &pass->attribution->threads;
-	struct id_entry *entry = id_map_entry(
-		threads, thread_id(own->trace, own->flags, own->pid_namespace, identity->tid));
+	struct id_entry *entry =
+		id_map_entry(threads, thread_id(own->trace, own->flags, own->pid_namespace, tid));
 	if (replaces || !entry->value)
 		id_map_set(threads, entry, thread);
+}
+
+/* Keys alone would not tell, if an exec has the chapter's first. */
+static int64_t tid_at_start(const struct pass *pass, const struct roster *roster, uint32_t thread)
+{
+	const struct thread_change *changes = pass->table->changes.items;
+	uint32_t at = thread_change_at(pass->table, thread, pass->first_key);
+	while (at >= roster->changes)
+		at = changes[at].earlier;
+	return at ? changes[at].identity.tid : thread_at(pass->table, thread)->first.tid;
 }
 
 static void start(struct pass *pass, const struct roster *roster)
@@ -105,10 +114,10 @@ static void start(struct pass *pass, const struct roster *roster)
 	attribution->by_tid.count = places;
 	for (size_t i = roster->inherited; i < roster[1].inherited; i++) {
 		uint32_t thread = schedule->inherited.items[i];
-		bind(pass, thread, thread_identity(pass->table, thread, pass->first_key), false);
+		bind(pass, thread, tid_at_start(pass, roster, thread), false);
 	}
 	for (uint32_t i = roster->threads; i < roster[1].threads; i++)
-		bind(pass, i, &thread_at(pass->table, i)->first, false);
+		bind(pass, i, thread_at(pass->table, i)->first.tid, false);
 	for (size_t i = 0; i < schedule->cpus.count; i++)
 		attribution->cpus[i] = roster->cpu_states + i < roster[1].cpu_states
 					       ? schedule->cpu_states.items[roster->cpu_states + i]
@@ -241,19 +250,21 @@ static void add_death(struct pass *pass, int64_t key, uint32_t thread, enum note
 					.thread = thread });
 }
 
-static NOINLINE void take_thread_notes(struct pass *pass, int64_t key)
+static NOINLINE void take_thread_notes(struct pass *pass, const struct merge_pos *until)
 {
 	for (pass->thread_note_key = INT64_MAX; pass->thread_note < pass->thread_notes_end;
 	     pass->thread_note++) {
 		const struct thread_note *note =
 			&pass->schedule->thread_notes.items[pass->thread_note];
-		if (note->key > key) {
+		const struct merge_pos place = { note->key,
+						 note->stream,
+						 { note->packet, note->bit } };
+		if (merge_pos_compare(&place, until) > 0) {
 			pass->thread_note_key = note->key;
 			return;
 		}
 		if (note->kind == NOTE_TAKES_ID)
-			bind(pass, note->thread,
-			     thread_identity(pass->table, note->thread, note->key), true);
+			bind(pass, note->thread, note->tid, true);
 		else
 			add_death(pass, note->key, note->thread, note->kind);
 	}
@@ -263,9 +274,13 @@ static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
 {
 	struct attribution *attribution = pass->attribution;
 	const struct meanings *meanings = pass->schedule->meanings;
-	if (unlikely(attribution->events.list.items[index].key >= pass->thread_note_key))
-		take_thread_notes(pass, attribution->events.list.items[index].key);
 	struct chapter_event *event = &attribution->events.list.items[index];
+	if (unlikely(event->key >= pass->thread_note_key)) {
+		take_thread_notes(pass, &(struct merge_pos){ event->key, event->packet->stream,
+							     event_resume_point(event).at });
+		/* A death may have moved the list. */
+		event = &attribution->events.list.items[index];
+	}
 	const struct class_meaning *meaning = &meanings->classes[event->class];
 	uint32_t cpu = find_cpu(pass, meanings->traces[meaning->trace].host, event->cpu);
 	if (cpu)
@@ -350,7 +365,7 @@ struct error *attribution_load(struct attribution *attribution, size_t chapter, 
 		chapter_events_prefetch(events, events->order.items, 1, i, events->order.count);
 		take_event(&pass, events->order.items[i]);
 	}
-	take_thread_notes(&pass, until);
+	take_thread_notes(&pass, &(struct merge_pos){ until, SIZE_MAX });
 	int64_t end = MIN(range->end.key, saturating_add(until, 1));
 	for (uint32_t cpu = 0; cpu < schedule->cpus.count; cpu++) {
 		make_implied(&pass, cpu, MIN(end, until));

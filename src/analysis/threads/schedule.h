@@ -49,9 +49,12 @@ struct event_note {
 	uint32_t kind;
 };
 
-/* About a thread, from the events of that key on. */
+/* About a thread, from the event at that place on. Others of the same key may come before it. */
 struct thread_note {
 	int64_t key;
+	uint64_t bit;
+	uint32_t stream, packet;
+	int64_t tid; /* that it takes; else 0 */
 	uint32_t thread;
 	uint32_t kind;
 };
@@ -60,6 +63,7 @@ struct thread_note {
 struct roster {
 	uint32_t threads; /* that are new in it */
 	uint32_t inherited, event_notes, thread_notes, cpu_states;
+	uint32_t changes; /* of the thread table */
 };
 
 struct schedule {

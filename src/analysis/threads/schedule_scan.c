@@ -326,7 +326,7 @@ static void take_event(struct scan *scan, const struct chapter_event *event)
 {
 	const struct class_meaning *meaning = &scan->meanings->classes[event->class];
 	const struct told told = { event, meaning, &scan->meanings->traces[meaning->trace] };
-	thread_scan_begin_event(&scan->threads, event->key);
+	thread_scan_begin_event(&scan->threads, event);
 	if (unlikely(meaning->may_repeat) && repeats_add(&scan->repeats, scan->meanings, event)) {
 		cpu_scan_add_note(&scan->cpus, scan->place, NOTE_VOID);
 	} else {
@@ -341,11 +341,13 @@ static void take_event(struct scan *scan, const struct chapter_event *event)
 
 static void add_roster(struct schedule *schedule)
 {
-	vector_push(&schedule->rosters, (struct roster){ (uint32_t)schedule->threads.threads.count,
-							 (uint32_t)schedule->inherited.count,
-							 (uint32_t)schedule->event_notes.count,
-							 (uint32_t)schedule->thread_notes.count,
-							 (uint32_t)schedule->cpu_states.count });
+	vector_push(&schedule->rosters,
+		    (struct roster){ (uint32_t)schedule->threads.threads.count,
+				     (uint32_t)schedule->inherited.count,
+				     (uint32_t)schedule->event_notes.count,
+				     (uint32_t)schedule->thread_notes.count,
+				     (uint32_t)schedule->cpu_states.count,
+				     (uint32_t)schedule->threads.changes.count });
 }
 
 static struct error *take_chapter(struct scan *scan, size_t chapter,

@@ -217,7 +217,11 @@ static uint32_t obtain_process(struct thread_scan *scan, struct id_key thread, i
 
 static void add_note(struct thread_scan *scan, uint32_t thread, enum note_kind kind)
 {
-	vector_push(&scan->schedule->thread_notes, (struct thread_note){ scan->key, thread, kind });
+	int64_t tid = kind == NOTE_TAKES_ID ? latest_identity(scan, thread)->tid : 0;
+	struct stream_pos at = event_resume_point(scan->event).at;
+	vector_push(&scan->schedule->thread_notes,
+		    (struct thread_note){ scan->key, at.bit, scan->event->packet->stream, at.packet,
+					  tid, thread, kind });
 }
 
 static void free_number(struct thread_scan *scan, struct live_thread *live)

@@ -6,6 +6,7 @@
 #ifndef CTFFS_THREADS_THREAD_SCAN_H
 #define CTFFS_THREADS_THREAD_SCAN_H
 
+#include "threads/chapter_events.h"
 #include "threads/schedule.h"
 
 enum {
@@ -30,6 +31,7 @@ struct thread_scan {
 	struct schedule *schedule;
 	struct thread_table *table;
 	int64_t key; /* of the event at hand */
+	const struct chapter_event *event;
 	struct gap_map losses; /* of events that tell of threads */
 
 	/* Pointers into it last for one event. Each map leads to an index plus one. */
@@ -50,10 +52,12 @@ void thread_scan_start(struct thread_scan *scan);
 void thread_scan_encode(const struct thread_scan *scan, struct buffer *out);
 void thread_scan_decode(struct thread_scan *scan, struct varint_reader *in);
 
-static inline void thread_scan_begin_event(struct thread_scan *scan, int64_t key)
+static inline void thread_scan_begin_event(struct thread_scan *scan,
+					   const struct chapter_event *event)
 {
 	const size_t most_threads_in_an_event = 8;
-	scan->key = key;
+	scan->key = event->key;
+	scan->event = event;
 	vector_reserve(&scan->live, most_threads_in_an_event);
 }
 

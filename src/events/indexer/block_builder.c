@@ -17,7 +17,9 @@ void block_builder_init(struct block_builder *builder, const struct catalog *cat
 			struct block_runs *runs)
 {
 	size_t class_count = list->schema->class->events.count;
-	*builder = (struct block_builder){ .input_bytes = BLOCK_INPUT_BYTES, .catalog = catalog, .list = list };
+	*builder = (struct block_builder){ .input_bytes = BLOCK_INPUT_BYTES,
+					   .catalog = catalog,
+					   .list = list };
 	walker_init(&builder->walker);
 	run_builder_init(&builder->runs, runs, first_packet, class_count);
 }
