@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/text.h"
 #include "tests/fuzz/fuzz.h"
 
 #define LARGEST_CHECKED (2 * MIB)
@@ -34,7 +35,21 @@ bool check_file(struct volume *volume, const char *path, struct buffer *out)
 	REQUIRE(content->size == out->length, "%s: the size is %" PRIu64 ", but %zu were written",
 		path, content->size, out->length);
 	check_reads(content, path, out);
+	if (streq_or_null(strrchr(path, '.'), ".svg"))
+		REQUIRE(out->length <= MIB && strstr(buffer_string(out), "</svg>"),
+			"%s: too large, or not whole", path);
 	return true;
+}
+
+void check_same_text(struct volume *volume, const char *path, struct buffer *text)
+{
+	/* These have a part for each chapter. */
+	if (strstr(path, ".parquet") || strstr(path, ".pftrace"))
+		return;
+	AUTO_BUFFER own = { 0 };
+	require_ok(write_all_into(volume, path, LARGEST_CHECKED, &own), path);
+	REQUIRE(text_equals(text_in(&own), text_in(text)), "%s is\n%sbut in other chapters\n%s",
+		path, buffer_string(text), buffer_string(&own));
 }
 
 void check_directory(struct volume *volume, const char *path, struct listing *ret)

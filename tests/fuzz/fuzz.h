@@ -31,6 +31,9 @@ bool looks_like_json(const uint8_t *data, size_t size);
  */
 bool check_file(struct volume *volume, const char *path, struct buffer *out);
 
+/* @path must be @text, which is from the same traces in other chapters. */
+void check_same_text(struct volume *volume, const char *path, struct buffer *text);
+
 /* Its profile/timeline.pftrace must be whole packets. @directory is empty or ends in /. */
 void check_timeline(struct volume *volume, const char *directory);
 

@@ -57,6 +57,19 @@ static void check_files(struct volume *volume, const char *directory, const char
 	}
 }
 
+static void check_plots(struct volume *volume)
+{
+	AUTO_LISTING listing = { 0 };
+	check_directory(volume, "events", &listing);
+	AUTO_BUFFER text = { 0 };
+	for (size_t i = 0; i < MIN(listing.entries.count, MOST_ENTRIES); i++) {
+		const char *name = listing.entries.items[i].name;
+		AUTO_FREE char *path =
+			xasprintf("events/%.*s.svg", (int)(strrchr(name, '.') - name), name);
+		check_file(volume, path, &text);
+	}
+}
+
 /* The time of the line that has byte @offset of @whole, which is jsonl; or NULL. */
 static char *time_at(struct buffer *whole, size_t offset)
 {
@@ -125,7 +138,7 @@ static char *check_trace(struct volume *volume, size_t choice)
 		{ "ctf2", "" },	       { "where/rel_ns:ge:1/events", ".csv" },
 		{ "time", "0s.txt" },  { "where/rel_ns:ge:1/parquet", ".parquet" },
 		{ "spans", "" },       { "profile", "" },
-		{ "ctf", "" },
+		{ "ctf", "" },	       { "spans/open", "" },
 	};
 	const char *const *other = others[choice % ARRAY_SIZE(others)];
 	/* Without any event class, there is no column to test. */
@@ -133,6 +146,8 @@ static char *check_trace(struct volume *volume, size_t choice)
 		check_files(volume, other[0], other[1]);
 	if (streq(other[0], "profile"))
 		check_timeline(volume, "");
+	if (streq(other[0], "info"))
+		check_plots(volume);
 	return middle_window(&whole);
 }
 

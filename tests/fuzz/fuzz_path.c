@@ -20,7 +20,9 @@ static const char metadata[] =
 	"  string words; floating_point { exp_dig = 8; mant_dig = 24; align = 8; } ratio;\n"
 	"  struct { u8 x; } at; u8 pair[2];\n"
 	"}; };\n"
-	"event { name = never; id = 2; fields := struct { string n; }; };\n";
+	"event { name = never; id = 2; fields := struct { string n; }; };\n"
+	"event { name = sched_switch; id = 3; fields := struct { u8 prev_tid, next_tid; }; };\n"
+	"event { name = sched_waking; id = 4; fields := struct { u8 tid; }; };\n";
 
 /* The trace runs past midnight. */
 static void write_stream(const char *name, char cpu)
@@ -34,18 +36,26 @@ static void write_stream(const char *name, char cpu)
 			buffer_append(&data, "a, \"b\"\n\0\0\0\xc0\x3f\7\1\2", 15);
 		else
 			buffer_append(&data, (char[]){ (char)(n - 2), (char)n }, 2);
+		char thread = (char)(cpu * 2 + 1 + n % 2), next = (char)(cpu * 2 + 2 - n % 2);
+		buffer_append(&data, (char[]){ 4, time, next, 3, time, thread, next }, 7);
 	}
 	scratch_write(name, data.data, data.length);
 }
 
+static void write_metadata(const char *name, const char *host)
+{
+	AUTO_FREE char *text = xasprintf("%senv { hostname = \"%s\"; };\n", metadata, host);
+	scratch_write(name, text, strlen(text));
+}
+
 static struct volume *open_traces(void)
 {
-	scratch_write("kernel/metadata", metadata, strlen(metadata));
+	write_metadata("kernel/metadata", "box");
 	write_stream("kernel/cpu0", 0);
 	write_stream("kernel/cpu1", 1);
-	scratch_write("ust/uid/metadata", metadata, strlen(metadata));
+	write_metadata("ust/uid/metadata", "far/away");
 	write_stream("ust/uid/s.txt", 2);
-	struct volume *volume = scratch_open(1);
+	struct volume *volume = scratch_open_tiny(NULL, 16, false);
 	REQUIRE(volume, "the fixed traces are refused");
 	return volume;
 }

@@ -39,15 +39,15 @@ static void write_stream(const char *name, char core)
 	scratch_write(name, data.data, data.length);
 }
 
-static void check_tables(struct volume *volume, const char *directory)
+static void check_files(struct volume *tiny, struct volume *usual, const char *directory)
 {
 	AUTO_LISTING listing = { 0 };
 	AUTO_BUFFER text = { 0 };
-	check_directory(volume, directory, &listing);
+	check_directory(tiny, directory, &listing);
 	vector_for_each(entry, &listing.entries) {
 		AUTO_FREE char *path = xasprintf("%s/%s", directory, entry->name);
-		if (!entry->is_directory)
-			check_file(volume, path, &text);
+		if (!entry->is_directory && check_file(tiny, path, &text))
+			check_same_text(usual, path, &text);
 	}
 }
 
@@ -69,12 +69,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (refused(err))
 		return 0;
 	volume_start(volume);
-	check_tables(volume, "spans");
-	check_tables(volume, "spans/open");
-	AUTO_BUFFER text = { 0 };
-	check_file(volume, "profile/spans.csv", &text);
+	static const char *const directories[] = {
+		"time/..100ns/spans/open",  "spans",   "spans/open",
+		"time/50ns..100ns/profile", "profile",
+	};
+	struct volume *tiny = scratch_open_tiny(rules, 1 + size % 32, size % 5 == 0);
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		check_files(tiny, volume, directories[i]);
 	check_timeline(volume, "");
-	check_timeline(volume, "time/50ns..100ns/");
+	check_timeline(tiny, "time/50ns..100ns/");
+	volume_close(tiny);
 	volume_close(volume);
 	return 0;
 }

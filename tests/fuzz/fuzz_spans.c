@@ -1,279 +1,399 @@
 /*
- * The input is a list of events, which become a synthetic kernel trace and a user-space trace of
- * one host. Every value is a byte, so that threads, CPUs and addresses often meet again.
+ * The input is four bytes of choices, and an event_list. Its traces are opened twice: as usual, in
+ * one chapter, and in chapters of a few events. Both must give the same text.
  */
+#include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "meanings/tracers.h"
+#include "tests/fuzz/event_list.h"
 #include "tests/fuzz/fuzz.h"
 
-#define STREAMS_PER_TRACE 3
-#define VALUE_COUNT 6
-#define MOST_FILES 6 /* that are read of spans/ */
+#define MOST_TABLES 4 /* that are read of spans/ */
+#define ABSENT INT64_MIN
 
-struct record {
-	uint8_t stream : 3;
-	uint8_t ends_packet : 1;
-	uint8_t loses_events : 1, loses_packet : 1; /* as it ends */
-	uint8_t class;
-	int8_t delay;
-	uint8_t values[VALUE_COUNT];
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size) __attribute__((weak));
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned int seed);
+
+struct choices {
+	uint8_t contexts, chapters, cut, files;
 };
 
-struct packet_context {
-	uint32_t bits, begin, end;
-	uint8_t cpu, sequence, discarded, padding;
-};
-
-struct stream_writer {
-	struct buffer file, events;
-	struct packet_context context;
-};
-
-/* Beside those of the tracers' vocabulary. Their fields are ARG_TID and so on, as there. */
-static const struct meaning other_events[] = {
-	{ "app:work_start", .fields = { "job", "size", "what" } },
-	{ "app:work_end", .fields = { "job", "result" } },
-	{ "lttng_ust_lib:load", .fields = { "baddr", "memsz", "path" } },
-	{ "lttng_ust_lib:unload", .fields = { "baddr" } },
-	{ "lttng_ust_statedump:start" },
-	{ "lttng_ust_statedump:bin_info", .fields = { "baddr", "memsz", "path" } },
-	{ "lttng_ust_statedump:end" },
-};
-
-static size_t class_count(void)
+/* A change of any other length would spoil all later records. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned int seed)
 {
-	size_t count = 0;
-	while (tracer_vocabulary.meanings[count].name)
-		count++;
-	return ARRAY_SIZE(other_events) + count;
-}
-
-static const struct meaning *class_at(size_t id)
-{
-	size_t known = class_count() - ARRAY_SIZE(other_events);
-	return id < known ? &tracer_vocabulary.meanings[id] : &other_events[id - known];
-}
-
-/* NULL if the argument has no field, or one that an earlier argument has too. */
-static const char *field_at(const struct meaning *class, unsigned int argument)
-{
-	const char *name = class->fields[argument];
-	name = name ? name + (*name == '!') : NULL;
-	for (unsigned int i = 0; name && i < argument; i++) {
-		if (streq_or_null(field_at(class, i), name))
-			return NULL;
+	const size_t record = sizeof(struct event_record), head = sizeof(struct choices);
+	uint8_t *line_end = size > head ? memchr(data + head, '\n', size - head) : NULL;
+	size_t count = line_end ? (size_t)(data + size - line_end - 1) / record : 0;
+	if (!count || seed % 32 == 0)
+		return LLVMFuzzerMutate(data, size, max_size);
+	uint8_t *at = line_end + 1 + hash_u64(1, seed) % count * record;
+	size_t rest = (size_t)(data + size - at);
+	if (seed % 8 == 1) {
+		memmove(at, at + record, rest - record);
+		return size - record;
 	}
-	return name;
-}
-
-static void declare_class(struct buffer *out, size_t id)
-{
-	const struct meaning *class = class_at(id);
-	size_t length = strcspn(class->name, "*"), used = 0;
-	const char *rest = class->name + length;
-	buffer_printf(out, "event { id = %zu; name = \"%.*s%s%s\"; fields := struct { ", id,
-		      (int)length, class->name, *rest ? "read" : "", *rest ? rest + 1 : "");
-	for (unsigned int i = 0; i < MOST_ARGUMENTS && used < VALUE_COUNT; i++) {
-		const char *name = field_at(class, i);
-		if (!name)
-			continue;
-		bool is_text = tracer_vocabulary.texts & BIT(i);
-		buffer_printf(out, "%s %s%s; ", is_text ? "text" : "s8", name,
-			      is_text || tracer_vocabulary.arrays & BIT(i) ? "[1]" : "");
-		used++;
+	if (seed % 8 <= 3 && size + record <= max_size) {
+		memmove(at + record, at, rest);
+		memmove(at, line_end + 1 + hash_u64(2, seed) % count * record, record);
+		size += record;
 	}
-	if (used < VALUE_COUNT)
-		buffer_printf(out, "s8 rest[%zu]; ", VALUE_COUNT - used);
-	buffer_puts(out, "}; };\n");
+	LLVMFuzzerMutate(at, record, record);
+	if (seed % 3 == 0)
+		data[seed / 3 % head] = (uint8_t)hash_u64(3, seed);
+	return size;
 }
 
-/* Only the classes that @occur are declared, since parsing them all would take most of a run. */
-static void write_metadata(const char *domain, const char *context, const bool *occur)
+enum window { WHOLE, BEFORE, AFTER, WINDOW_COUNT };
+
+struct subject {
+	struct volume *usual, *tiny;
+	struct written_events events;
+	int64_t cut;
+	char windows[WINDOW_COUNT][32];
+	uint64_t random;
+};
+
+static size_t pick(struct subject *subject, size_t count)
+{
+	return (subject->random = hash_u64(subject->random, count)) % count;
+}
+
+/* Leaves @out empty, and returns false, if there is no such file. */
+static bool read_file(struct subject *subject, enum window window, const char *name,
+		      struct buffer *out)
+{
+	AUTO_FREE char *path = xasprintf("%s%s", subject->windows[window], name);
+	AUTO_CONTENT content = NULL;
+	struct error *err = volume_open_file(subject->usual, path, &content);
+	out->length = 0;
+	REQUIRE(!err || err->code == ENOENT || err->code == EINVAL, "%s: %s", path, err->message);
+	if (refused(err) || !check_file(subject->tiny, path, out))
+		return false;
+	/*
+	 * A cut between two switches of one moment may add doubt to a state. Any cut divides the
+	 * row of a path through a thread of which nothing is known.
+	 */
+	if (!subject->events.has_tied_switches &&
+	    !(strstr(name, "critical-path") && strstr(buffer_string(out), "unknown")))
+		check_same_text(subject->usual, path, out);
+	return true;
+}
+
+static void check_one(struct subject *subject, const char *name)
 {
 	AUTO_BUFFER text = { 0 };
-	buffer_printf(&text,
-		      "/* CTF 1.8 */\n"
-		      "trace { major = 1; minor = 8; byte_order = %s; };\n"
-		      "env { domain = \"%s\"; tracer_name = \"lttng\"; };\n"
-		      "clock { name = c; };\n"
-		      "typealias integer { size = 8; } := u8;\n"
-		      "typealias integer { size = 8; signed = true; } := s8;\n"
-		      "typealias integer { size = 8; encoding = UTF8; } := text;\n"
-		      "typealias integer { size = 32; align = 8; } := u32;\n"
-		      "typealias integer { size = 32; align = 8; map = clock.c.value; } := time;\n"
-		      "stream {\n"
-		      "  packet.context := struct { u32 packet_size; time timestamp_begin;\n"
-		      "    time timestamp_end; u8 cpu_id; u8 packet_seq_num; u8 events_discarded; "
-		      "u8 p; };\n"
-		      "  event.header := struct { u8 id; time timestamp; };\n"
-		      "  event.context := struct { s8 %s; };\n"
-		      "};\n",
-		      __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "le" : "be", domain, context);
-	for (size_t id = 0; id < class_count(); id++) {
-		if (occur[id])
-			declare_class(&text, id);
+	read_file(subject, (enum window)pick(subject, WINDOW_COUNT), name, &text);
+}
+
+/* Rows, as jsonl */
+
+#define FOR_EACH_ROW(row, text) \
+	for (const char *row = buffer_string(text); *row; row = strchr(row, '\n') + 1)
+
+/* The row must have that column. */
+static const char *value_in(const char *row, const char *column)
+{
+	char key[32];
+	snprintf(key, sizeof(key), "\"%s\":", column);
+	const char *found = memmem(row, strcspn(row, "\n"), key, strlen(key));
+	REQUIRE(found, "a row has no %s", column);
+	return found + strlen(key);
+}
+
+static int64_t number_in(const char *row, const char *column)
+{
+	const char *value = value_in(row, column);
+	return *value == 'n' ? ABSENT : strtoll(value, NULL, 10);
+}
+
+static int64_t end_of(const char *row)
+{
+	return number_in(row, "time_ns") + number_in(row, "duration_ns");
+}
+
+static int64_t sum_of(struct buffer *rows, const char *column)
+{
+	int64_t sum = 0;
+	FOR_EACH_ROW(row, rows)
+	{
+		int64_t number = number_in(row, column);
+		REQUIRE(number >= 0 || number == ABSENT, "%s is negative: %s", column, row);
+		sum += MAX(number, 0);
 	}
-	AUTO_FREE char *name = xasprintf("%s/metadata", domain);
-	scratch_write(name, text.data, text.length);
-}
-
-static void end_packet(struct stream_writer *stream, uint32_t now)
-{
-	stream->context.end = now;
-	stream->context.bits = 8 * (uint32_t)(sizeof(stream->context) + stream->events.length);
-	buffer_append(&stream->file, &stream->context, sizeof(stream->context));
-	buffer_append(&stream->file, stream->events.data, stream->events.length);
-	stream->events.length = 0;
-	stream->context.begin = now;
-	stream->context.sequence++;
-}
-
-static void add_event(struct stream_writer *stream, const struct record *record, uint32_t now)
-{
-	buffer_putc(&stream->events, (char)(record->class % class_count()));
-	buffer_append(&stream->events, &now, sizeof(now));
-	buffer_append(&stream->events, &record->values[VALUE_COUNT - 1], 1);
-	buffer_append(&stream->events, record->values, VALUE_COUNT);
-	if (!record->ends_packet)
-		return;
-	stream->context.discarded += record->loses_events;
-	end_packet(stream, now);
-	stream->context.sequence += record->loses_packet;
-}
-
-/* Returns the time at which they end. @choice picks the contexts. */
-static uint32_t write_traces(const struct record *records, size_t count, size_t choice)
-{
-	struct stream_writer streams[2 * STREAMS_PER_TRACE] = { 0 };
-	bool occur[2][UINT8_MAX + 1] = { 0 };
-	for (size_t i = 0; i < ARRAY_SIZE(streams); i++)
-		streams[i].context.cpu = (uint8_t)(i % STREAMS_PER_TRACE);
-	uint32_t now = 1024, latest = now;
-	for (const struct record *record = records; record < records + count; record++) {
-		size_t stream = record->stream % ARRAY_SIZE(streams);
-		/* Time seldom runs backwards. */
-		now = record->delay < -120 ? latest - 100 : latest + (uint32_t)abs(record->delay);
-		latest = MAX(latest, now);
-		occur[stream / STREAMS_PER_TRACE][record->class % class_count()] = true;
-		add_event(&streams[stream], record, now);
-	}
-	scratch_clear();
-	write_metadata("kernel", choice & 1 ? "tid" : "prio", occur[0]);
-	write_metadata("ust", choice & 2 ? "vtid" : "vpid", occur[1]);
-	for (size_t i = 0; i < ARRAY_SIZE(streams); i++) {
-		end_packet(&streams[i], latest);
-		AUTO_FREE char *name =
-			xasprintf("%s/c_%zu", i < STREAMS_PER_TRACE ? "kernel" : "ust",
-				  i % STREAMS_PER_TRACE);
-		scratch_write(name, streams[i].file.data, streams[i].file.length);
-		buffer_deinit(&streams[i].file);
-		buffer_deinit(&streams[i].events);
-	}
-	return latest;
-}
-
-/* Narrowing changes no row, so two adjacent windows have the rows of the whole. */
-static void check_windows(struct volume *volume, const char *path, const struct buffer *whole,
-			  uint32_t cut)
-{
-	AUTO_FREE char *before_path = xasprintf("time/..@%" PRIu32 "/%s", cut, path);
-	AUTO_FREE char *after_path = xasprintf("time/@%" PRIu32 "../%s", cut, path);
-	AUTO_BUFFER before = { 0 };
-	AUTO_BUFFER after = { 0 };
-	check_file(volume, before_path, &before);
-	check_file(volume, after_path, &after);
-	buffer_append(&before, after.data, after.length);
-	REQUIRE(before.length == whole->length &&
-			(!whole->length || memcmp(before.data, whole->data, whole->length) == 0),
-		"%s and %s do not add up", before_path, after_path);
-}
-
-static void check_spans(struct volume *volume, uint32_t cut, size_t choice)
-{
-	static const char *const extensions[] = { "csv", "tsv", "parquet" };
-	AUTO_LISTING listing = { 0 };
-	check_directory(volume, "spans", &listing);
-	AUTO_BUFFER text = { 0 };
-	size_t checked = 0;
-	vector_for_each(entry, &listing.entries) {
-		const char *dot = strrchr(entry->name, '.');
-		if (!dot || !streq(dot, ".csv") || checked++ >= MOST_FILES)
-			continue;
-		int stem = (int)(dot - entry->name);
-		AUTO_FREE char *path = xasprintf("spans/%.*s.jsonl", stem, entry->name);
-		AUTO_FREE char *other = xasprintf("spans/%.*s.%s", stem, entry->name,
-						  extensions[choice % ARRAY_SIZE(extensions)]);
-		check_file(volume, other, &text);
-		if (check_file(volume, path, &text))
-			check_windows(volume, path, &text, cut);
-	}
-}
-
-static uint64_t cpu_time(struct volume *volume, const char *window)
-{
-	static const char key[] = "\"cpu_ns\":";
-	AUTO_FREE char *path = xasprintf("%sprofile/threads.jsonl", window);
-	AUTO_BUFFER text = { 0 };
-	check_file(volume, path, &text);
-	uint64_t sum = 0;
-	for (const char *at = buffer_string(&text); (at = strstr(at, key));)
-		sum += strtoull(at += strlen(key), NULL, 10);
 	return sum;
 }
 
-static void check_profile(struct volume *volume, uint32_t cut, size_t choice)
+/* A file in each window. */
+struct windows {
+	struct buffer text[WINDOW_COUNT];
+};
+
+static void windows_deinit(struct windows *windows)
 {
-	AUTO_FREE char *before = xasprintf("time/..@%" PRIu32 "/", cut);
-	AUTO_FREE char *after = xasprintf("time/@%" PRIu32 "../", cut);
-	REQUIRE(cpu_time(volume, before) + cpu_time(volume, after) == cpu_time(volume, ""),
-		"the CPU times of %s and %s do not add up", before, after);
-	const char *const windows[] = { "", before, after };
-	const char *window = windows[choice % ARRAY_SIZE(windows)];
-	AUTO_FREE char *spans = xasprintf("%sprofile/spans.csv", window);
-	AUTO_FREE char *stacks = xasprintf("%sprofile/stacks.folded", window);
-	AUTO_BUFFER text = { 0 };
-	check_file(volume, spans, &text);
-	check_file(volume, stacks, &text);
-	check_timeline(volume, window);
+	for (size_t i = 0; i < WINDOW_COUNT; i++)
+		buffer_deinit(&windows->text[i]);
 }
 
-/* Whether these exist depends on the input. */
-static void check_optional(struct volume *volume, size_t choice)
+/* Any may be the first, which finds nothing prepared. */
+static bool read_windows(struct subject *subject, const char *name, struct windows *ret)
 {
-	static const char *const paths[] = {
+	bool exists = true;
+	for (size_t i = 0, first = pick(subject, WINDOW_COUNT); i < WINDOW_COUNT; i++) {
+		enum window window = (enum window)((first + i) % WINDOW_COUNT);
+		exists &= read_file(subject, window, name, &ret->text[window]);
+	}
+	return exists;
+}
+
+static void require_sums(struct windows *file, const char *name, const char *column)
+{
+	REQUIRE(sum_of(&file->text[BEFORE], column) + sum_of(&file->text[AFTER], column) ==
+			sum_of(&file->text[WHOLE], column),
+		"%s of %s does not add up over two windows", column, name);
+}
+
+/* spans/ */
+
+static size_t count_begun_at(struct buffer *rows, int64_t time)
+{
+	size_t count = 0;
+	FOR_EACH_ROW(row, rows)
+	count += number_in(row, "time_ns") == time;
+	return count;
+}
+
+/* What began before the cut, and ends after it or never, is open there. */
+static void check_open(const struct subject *subject, const char *name, struct buffer *later,
+		       struct buffer *open)
+{
+	int64_t previous = INT64_MIN;
+	FOR_EACH_ROW(row, open)
+	{
+		REQUIRE(number_in(row, "time_ns") >= previous && end_of(row) == subject->cut,
+			"%s: out of order, or not up to %" PRId64 ": %s", name, subject->cut, row);
+		previous = number_in(row, "time_ns");
+	}
+	FOR_EACH_ROW(row, later)
+	{
+		int64_t time = number_in(row, "time_ns");
+		REQUIRE(time >= subject->cut ||
+				count_begun_at(open, time) >= count_begun_at(later, time),
+			"%s at %" PRId64 " lacks %s", name, subject->cut, row);
+	}
+}
+
+static bool is_same_thread(const char *a, const char *b)
+{
+	return number_in(a, "tid") == number_in(b, "tid") &&
+	       value_in(a, "stream")[1] == value_in(b, "stream")[1];
+}
+
+static void check_states(struct buffer *rows)
+{
+	FOR_EACH_ROW(row, rows)
+	{
+		int64_t begin = number_in(row, "time_ns"), end = end_of(row);
+		for (const char *other = rows->data; other < row; other = strchr(other, '\n') + 1)
+			REQUIRE(!is_same_thread(row, other) || end_of(other) <= begin ||
+					number_in(other, "time_ns") >= end,
+				"two states of a thread overlap at %" PRId64 ": %s", begin, other);
+	}
+}
+
+static void check_table(struct subject *subject, const char *table)
+{
+	static const char *const extensions[] = { "csv", "tsv", "parquet", "svg" };
+	AUTO_FREE char *name = xasprintf("spans/%s.jsonl", table);
+	AUTO_FREE char *open_name = xasprintf("spans/open/%s.jsonl", table);
+	AUTO_FREE char *other = xasprintf("spans/%s%s.%s", pick(subject, 4) ? "" : "open/", table,
+					  extensions[pick(subject, ARRAY_SIZE(extensions))]);
+	AUTO_BUFFER open = { 0 };
+	AUTO_BUFFER open_at_end = { 0 };
+	AUTO(windows) rows = { 0 };
+	bool opens_first = pick(subject, 2);
+	if (opens_first)
+		read_file(subject, BEFORE, open_name, &open);
+	REQUIRE(read_windows(subject, name, &rows), "%s is listed but does not open", name);
+	if (!opens_first)
+		read_file(subject, BEFORE, open_name, &open);
+	read_file(subject, WHOLE, open_name, &open_at_end);
+	check_one(subject, other);
+
+	struct buffer *before = &rows.text[BEFORE], *after = &rows.text[AFTER];
+	AUTO_FREE char *both = xasprintf("%s%s", buffer_string(before), buffer_string(after));
+	REQUIRE(streq(both, buffer_string(&rows.text[WHOLE])), "two windows of %s do not add up",
+		name);
+	if (subject->events.runs_backwards)
+		return;
+	buffer_puts(after, buffer_string(&open_at_end));
+	check_open(subject, open_name, after, &open);
+	if (!streq(table, "states") || subject->events.has_execs)
+		return;
+	check_states(&rows.text[WHOLE]);
+	buffer_puts(before, buffer_string(&open));
+	check_states(before);
+}
+
+static void check_spans(struct subject *subject)
+{
+	AUTO_LISTING listing = { 0 };
+	check_directory(subject->tiny, "spans", &listing);
+	size_t count = listing.entries.count, first = count ? pick(subject, count) : 0;
+	for (size_t i = 0, checked = 0; i < count && checked < MOST_TABLES; i++) {
+		const char *name = listing.entries.items[(first + i) % count].name;
+		const char *dot = strrchr(name, '.');
+		if (!dot || !streq(dot, ".csv"))
+			continue;
+		AUTO_FREE char *table = xstrndup(name, (size_t)(dot - name));
+		check_table(subject, table);
+		checked++;
+	}
+}
+
+/* profile/ */
+
+static void check_threads(struct subject *subject)
+{
+	static const char name[] = "profile/threads.jsonl";
+	static const char *const columns[] = { "events",      "cpu_ns",	    "switches",
+					       "runnable_ns", "blocked_ns", "interrupt_ns" };
+	AUTO(windows) file = { 0 };
+	read_windows(subject, name, &file);
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		require_sums(&file, name, columns[i]);
+}
+
+static void check_statistics(struct subject *subject)
+{
+	static const char name[] = "profile/spans.jsonl";
+	AUTO(windows) file = { 0 };
+	read_windows(subject, name, &file);
+	require_sums(&file, name, "count");
+	require_sums(&file, name, "doubtful");
+	require_sums(&file, name, "unfinished");
+}
+
+static void check_cpus(struct subject *subject)
+{
+	static const char name[] = "profile/cpus.jsonl";
+	static const char *const columns[] = { "busy_ns", "interrupt_ns", "idle_ns", "unknown_ns" };
+	AUTO(windows) file = { 0 };
+	if (!read_windows(subject, name, &file) || subject->events.runs_backwards)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		require_sums(&file, name, columns[i]);
+	FOR_EACH_ROW(row, &file.text[AFTER])
+	{
+		int64_t rest = subject->events.last - subject->cut;
+		for (size_t i = 0; i < ARRAY_SIZE(columns) && rest >= 0; i++)
+			rest -= number_in(row, columns[i]);
+		REQUIRE(!rest, "%s does not add up to the window: %s", name, row);
+	}
+}
+
+static int64_t folded_total(struct buffer *lines)
+{
+	int64_t sum = 0;
+	FOR_EACH_ROW(line, lines)
+	sum += strtoll(memrchr(line, ' ', strcspn(line, "\n")), NULL, 10);
+	return sum;
+}
+
+static void check_critical_path(struct subject *subject)
+{
+	AUTO_FREE char *profile = xasprintf("hosts/a/threads/%zu/profile", 1 + pick(subject, 3));
+	AUTO_FREE char *name = xasprintf("%s/critical-path.jsonl", profile);
+	AUTO_FREE char *folded_name = xasprintf("%s/critical-path.folded", profile);
+	AUTO(windows) file = { 0 };
+	if (!read_windows(subject, name, &file))
+		return;
+	require_sums(&file, name, "duration_ns");
+	enum window window = (enum window)pick(subject, WINDOW_COUNT);
+	int64_t reached = window == AFTER ? subject->cut : INT64_MIN;
+	FOR_EACH_ROW(row, &file.text[window])
+	{
+		REQUIRE(number_in(row, "time_ns") >= reached &&
+				(window != BEFORE || end_of(row) <= subject->cut),
+			"%s overlaps itself or leaves its window: %s", name, row);
+		reached = end_of(row);
+	}
+	AUTO_BUFFER folded = { 0 };
+	read_file(subject, window, folded_name, &folded);
+	REQUIRE(folded_total(&folded) == sum_of(&file.text[window], "duration_ns"),
+		"%s has another total", folded_name);
+	AUTO_FREE char *thread = xasprintf("%s%.*s", subject->windows[window],
+					   (int)(strlen(profile) - strlen("profile")), profile);
+	check_timeline(subject->tiny, thread);
+}
+
+static void check_listed_profile(struct subject *subject)
+{
+	static const char *const directories[] = { "profile", "hosts/a/profile",
+						   "threads/1/profile", "processes/1/profile" };
+	const char *directory = directories[pick(subject, ARRAY_SIZE(directories))];
+	AUTO_LISTING listing = { 0 };
+	if (refused(volume_list(subject->usual, directory, &listing)))
+		return;
+	vector_for_each(entry, &listing.entries) {
+		AUTO_FREE char *name = xasprintf("%s/%s", directory, entry->name);
+		if (!strstr(name, ".pftrace"))
+			check_one(subject, name);
+	}
+}
+
+static void check_any_timeline(struct subject *subject)
+{
+	check_timeline(subject->tiny, subject->windows[pick(subject, WINDOW_COUNT)]);
+}
+
+static void check_unlisted(struct subject *subject)
+{
+	static const char *const names[] = {
 		"threads/1/all/events.txt",
 		"processes/1,2/all/events.csv",
 		"processes/a/spans/syscalls.csv",
 		"threads/0,1/spans/running.parquet",
-		"where/duration_ns:gt:50/spans/calls.csv",
-		"spans/running.svg",
-		"time/..2us/spans/open/calls.csv",
-		"spans/open/by/job/app:work_start..app:work_end.jsonl",
+		"threads/2/spans/open/states.csv",
 		"threads/1/profile/spans.parquet",
+		"hosts/b/spans/states.csv",
+		"where/duration_ns:gt:50/spans/calls.csv",
+		"events/sched_switch.svg",
+		"info/symbols.csv",
+		"info/sync.csv",
+		"spans/open/by/job/app:work_start..app:work_end.jsonl",
 		"spans/by/job/app:work_start..app:work_end.csv",
-		"streams/kernel/c_0/spans/by/size:result/app:work_start..app:work_end.parquet",
+		"streams/kernel/c_0/spans/by/size:result/app:work_start..app:work_end.csv",
 	};
-	const char *path = paths[choice % ARRAY_SIZE(paths)];
-	AUTO_CONTENT content = NULL;
-	AUTO_BUFFER text = { 0 };
-	if (!refused(volume_open_file(volume, path, &content)))
-		check_file(volume, path, &text);
+	for (size_t i = 0; i < 3; i++)
+		check_one(subject, names[pick(subject, ARRAY_SIZE(names))]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	if (!size)
+	static void (*const checks[])(struct subject *) = {
+		check_spans,	     check_threads,	   check_statistics,   check_cpus,
+		check_critical_path, check_listed_profile, check_any_timeline, check_unlisted,
+	};
+	const struct choices *choices = (const struct choices *)data;
+	if (size < sizeof(*choices))
 		return 0;
-	size_t choice = data[0];
-	uint32_t end = write_traces((const struct record *)(data + 1),
-				    (size - 1) / sizeof(struct record), choice);
-	struct volume *volume = scratch_open(1);
-	REQUIRE(volume, "the traces are refused");
-	uint32_t cut = (1024 + end) / 2;
-	check_spans(volume, cut, choice / 4);
-	check_profile(volume, cut, choice / 12);
-	check_optional(volume, choice / 23);
-	volume_close(volume);
+	struct subject subject = { .random = choices->files };
+	subject.events = event_list_write(data + sizeof(*choices), size - sizeof(*choices),
+					  choices->contexts);
+	subject.cut = subject.events.first +
+		      (subject.events.last - subject.events.first) * choices->cut / UINT8_MAX;
+	snprintf(subject.windows[BEFORE], sizeof(*subject.windows), "time/..@%" PRId64 "/",
+		 subject.cut);
+	snprintf(subject.windows[AFTER], sizeof(*subject.windows), "time/@%" PRId64 "../",
+		 subject.cut);
+	subject.usual = scratch_open(1);
+	subject.tiny =
+		scratch_open_tiny(NULL, 1 + choices->chapters % 64, choices->chapters >= 192);
+	REQUIRE(subject.usual && subject.tiny, "the traces are refused");
+	for (size_t i = 0, first = pick(&subject, ARRAY_SIZE(checks)); i < ARRAY_SIZE(checks); i++)
+		checks[(first + i) % ARRAY_SIZE(checks)](&subject);
+	volume_close(subject.usual);
+	volume_close(subject.tiny);
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "paths/volume_private.h"
 #include "tests/fuzz/fuzz.h"
 
 static char *scratch;
@@ -54,18 +55,29 @@ void scratch_write(const char *name, const void *data, size_t size)
 		strerror(errno));
 }
 
-struct volume *scratch_open(unsigned int threads)
+static struct volume *open_with(struct volume_options options, size_t tiny_block_bytes)
 {
-	struct volume_options options = { .trace = scratch,
-					  .sysroot = scratch,
-					  .no_index = true,
-					  .threads = threads,
-					  .cache_bytes = 4 * MIB };
+	options.trace = options.sysroot = scratch;
+	options.no_index = true;
 	struct volume *volume;
 	if (refused(volume_open(&options, &volume)))
 		return NULL;
+	volume->context.tiny_block_bytes = tiny_block_bytes;
 	volume_start(volume);
 	return volume;
+}
+
+struct volume *scratch_open(unsigned int threads)
+{
+	return open_with((struct volume_options){ .threads = threads, .cache_bytes = 4 * MIB }, 0);
+}
+
+struct volume *scratch_open_tiny(const char *rules, size_t block_bytes, bool forgets)
+{
+	return open_with((struct volume_options){ .rules = rules,
+						  .threads = 1,
+						  .cache_bytes = forgets ? 64 * KIB : 4 * MIB },
+			 block_bytes);
 }
 
 static struct error *collect(void *buffer, const char *data, size_t size)

@@ -13,6 +13,12 @@ void scratch_clear(void);
 /* The directory as a started volume with no index; NULL if it is refused. */
 struct volume *scratch_open(unsigned int threads);
 
+/*
+ * Likewise, with those @rules or NULL, and in blocks of @block_bytes and chapters of two blocks. If
+ * it @forgets, it has memory for few checkpoints and no history.
+ */
+struct volume *scratch_open_tiny(const char *rules, size_t block_bytes, bool forgets);
+
 /* Replaces @out's contents with up to @most bytes from the start of @path. */
 struct error *write_all_into(struct volume *volume, const char *path, uint64_t most,
 			     struct buffer *out);
