@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ import pytest
 
 from support import expect
 from support.faults import append, deliver, running, shows
+from support.recording import Recording
 from support.run import TIMEOUT, tool, wait_until
 from support.samples import make_trace, ticks
 
@@ -149,3 +151,101 @@ def test_readers_of_a_growing_file_see_only_its_bytes(ctffs, tmp_path):
 
     with ctffs.mount(trace, "follow,threads=3") as mount:
         together([write, follow, follow, reopen, reopen, summarize, summarize])
+
+
+def long_recording():
+    """Four chapters or more, with spans open across their edges."""
+    return Recording("lttng", per_packet=8, ballast=14000)
+
+
+def analyses(mount, end):
+    """Every table and profile, whole and in windows, in an order that no history goes in."""
+    windows = ["", *(f"time/@{end * n // 4}..@{end * (n + 1) // 4}/" for n in (0, 2, 3))]
+    listed = ["spans", "spans/open", "profile", "threads/100/profile"]
+    names = [f"{top}/{name}" for top in listed for name in mount.list(top)]
+    names = [name for name in names if name.endswith((".csv", ".folded", ".pftrace", ".svg"))]
+    names += ["spans/states.svg", "spans/calls.parquet", "processes/100/all/events.csv"]
+    paths = [window + name for window in windows for name in names]
+    return random.Random(1).sample(paths, len(paths) // 2)
+
+
+@pytest.fixture(scope="module")
+def analysed(shared_ctffs, tmp_path_factory):
+    recording = long_recording().write(tmp_path_factory.mktemp("long"))
+    with shared_ctffs.mount(recording, "index=none,threads=1") as mount:
+        return recording, {name: mount.read(name) for name in analyses(mount, recording.end)}
+
+
+def read_at_once(mount, want):
+    with ThreadPoolExecutor(16) as pool:
+        got = dict(zip(want, pool.map(mount.read, want)))
+    assert [name for name in want if got[name] != want[name]] == []
+
+
+# With no memory for checkpoints and no index, readers take histories back to the start.
+COLD = ["threads=4", "threads=1", "threads=3,index=none,cache=1K"]
+
+
+@pytest.mark.parametrize("options", COLD)
+def test_every_analysis_at_once_on_a_new_mount(ctffs, analysed, options):
+    recording, want = analysed
+    with ctffs.mount(recording, options) as mount:
+        read_at_once(mount, want)
+
+
+@pytest.mark.parametrize("options", COLD)
+def test_killed_readers_leave_the_others_their_turns(ctffs, analysed, options):
+    def give_up():
+        chance = random.Random(0)
+        while not done.is_set():
+            commands = [["cat", mount / name] for name in chance.sample([*want], 6)]
+            with running(commands, stderr=subprocess.DEVNULL):
+                done.wait(chance.random() / 30)
+
+    def read():
+        try:
+            done.wait(0.3)
+            read_at_once(mount, want)
+        finally:
+            done.set()
+
+    (recording, want), done = analysed, threading.Event()
+    with ctffs.mount(recording, options) as mount:
+        together([give_up, read])
+
+
+@pytest.mark.parametrize("options", COLD)
+def test_analyses_of_several_snapshots_at_once(ctffs, tmp_path, options):
+    """Whoever has a file open goes on in its snapshot, yet all share one history a table."""
+    recording = long_recording().write(tmp_path)
+    late = [p for tracer in recording.tracers for s in tracer.trace.streams for p in s.packets]
+    late.sort(key=lambda packet: packet.events[0].time)
+    late = late[len(late) // 2 :]
+    for packet in reversed(late):
+        os.truncate(packet.stream.trace.path / packet.file, packet.offset)
+
+    def write():
+        try:
+            for at in range(0, len(late), 40):
+                size = (mount / ALL).stat().st_size
+                for packet in late[at : at + 40]:
+                    deliver(packet)
+                wait_until(lambda size=size: (mount / ALL).stat().st_size > size, "growth")
+        finally:
+            done.set()
+
+    def reader(seed):
+        def read():
+            chance = random.Random(seed)
+            while not done.is_set():
+                (mount / chance.choice(names)).read_bytes()
+
+        return read
+
+    done = threading.Event()
+    with ctffs.mount(recording, f"follow,{options}") as mount:
+        names = analyses(mount, recording.end)
+        together([write, *map(reader, range(6))])
+        with ctffs.mount(recording, "follow,index=none") as fresh:
+            shows(mount / ALL, fresh.read(ALL))
+            read_at_once(mount, {name: fresh.read(name) for name in names})

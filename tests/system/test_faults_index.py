@@ -14,6 +14,7 @@ import pytest
 
 from support import expect
 from support.faults import kill, running
+from support.network import Host, Network
 from support.recording import Recording
 from support.run import TIMEOUT, need, tool, unmount, wait_until
 from support.samples import make_trace, ticks, user_space
@@ -32,7 +33,12 @@ ANSWERS = [
     "profile/spans.csv",
     "profile/stacks.folded",
     "time/@100000../profile/timeline.pftrace",
+    "spans/states.csv",
+    # These two need the long spans, as the window ends in the first chapter.
+    "time/..@9000/spans/open/states.csv",
+    "time/..@9000/profile/threads.csv",
 ]
+SEGMENTS = "info/sync.csv"
 
 
 def without_index(ctffs, trace, names, options=""):
@@ -54,7 +60,9 @@ def write_session(directory, **options):
 @pytest.fixture(scope="module")
 def answers(shared_ctffs, tmp_path_factory):
     trace = write_session(tmp_path_factory.mktemp("session"), per_packet=8, ballast=10000)
-    return trace, without_index(shared_ctffs, trace, ANSWERS)
+    hosts = Host("a"), Host("b", 80_000_000), Host("c", 0, 41_000)
+    Network(*hosts).talk("a", "b").talk("b", "c").write(trace / "network")
+    return trace, without_index(shared_ctffs, trace, [*ANSWERS, SEGMENTS])
 
 
 @pytest.fixture(params=["text", "answers"])
@@ -103,7 +111,8 @@ def read_right(ctffs, trace, want, options=None, **more):
 
 def needs_no_work(ctffs, trace, want, options=None):
     status, log = read_right(ctffs, trace, want, options)
-    assert (status["units sized"], status["chapters replayed"], log) == (0, 0, "")
+    work = [status[name] for name in ("units sized", "chapters scanned", "chapters replayed")]
+    assert (work, log) == ([0, 0, 0], "")
 
 
 def sql(path, statement):
@@ -150,6 +159,21 @@ def test_damaged_index_mends_itself(ctffs, sample, damage):
     assert read_right(ctffs, *sample)[0]["index"] == str(index)
     fill(ctffs, *sample)
     needs_no_work(ctffs, *sample)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_new_windows_need_no_record_in_particular(ctffs, answers, seed):
+    """No sum of theirs is stored, so they start from what is left of the other records."""
+    trace, chance = answers[0], random.Random(seed)
+    index = fill(ctffs, *answers)
+    keys = [key for (key,) in sql(index, "SELECT key FROM records ORDER BY key")]
+    spoilt = ",".join(map(str, chance.sample(keys, len(keys) // (2 + seed))))
+    sql(index, f"UPDATE records SET data = substr(data, 2) WHERE key IN ({spoilt})")
+    window = f"time/@{chance.randrange(2000, 60000)}..+20us"
+    names = "spans/open/calls.csv", "profile/threads.csv", "profile/spans.csv", "spans/states.csv"
+    paths = [f"{window}/{name}" for name in names]
+    want = ctffs.cat(trace, *paths, options="index=none")
+    expect.same_lines(ctffs.cat(trace, *paths), want)
 
 
 def test_index_damaged_while_mounted(ctffs, sample):

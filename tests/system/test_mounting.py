@@ -185,6 +185,7 @@ def mounted_by_caller(ctffs, trace, options):
         assert daemon.wait(TIMEOUT) == 0
 
 
+@pytest.mark.concurrent
 @pytest.mark.parametrize("options", ["threads=2", "follow"])
 def test_descriptor_as_mount_point(ctffs, tmp_path, as_root, options):
     trace = ticks(streams=1).write(tmp_path / "trace")
