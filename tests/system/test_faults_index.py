@@ -34,6 +34,7 @@ ANSWERS = [
     "profile/stacks.folded",
     "time/@100000../profile/timeline.pftrace",
     "spans/states.csv",
+    "threads/100/profile/critical-path.csv",
     # These two need the long spans, as the window ends in the first chapter.
     "time/..@9000/spans/open/states.csv",
     "time/..@9000/profile/threads.csv",
