@@ -196,3 +196,11 @@ def test_a_name_that_a_loss_may_have_changed_is_absent(ctffs, tmp_path):
     """
     found = pick(ctffs, write(tmp_path, KERNEL, script), "spans/syscalls", "comm pid doubtful")
     assert found == [("sh", 5, False), (None, None, False)]
+
+
+def test_user_space_does_not_keep_a_name_that_the_kernel_lost(ctffs, tmp_path):
+    write(tmp_path / "kernel", KERNEL, f"{switch(1, 0, 0, 0, 5)}\n5 0 tick\n10 0 lost\n30 1 tick")
+    times = {2: ENTER, 3: LEAVE, 20: ENTER, 21: LEAVE}
+    script = "\n".join(f"{time} 0 {name} .vtid=5 addr=1" for time, name in times.items())
+    write(tmp_path / "ust", UST, script)
+    assert pick(ctffs, tmp_path, "spans/calls", "comm") == [("t5",), (None,)]

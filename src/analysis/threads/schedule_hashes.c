@@ -55,7 +55,8 @@ static uint64_t hash_identity(const struct thread_table *table, const uint64_t *
 {
 	const struct process *process = &table->processes.items[identity->process];
 	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-	uint64_t hash = of_names[identity->name ? identity->name : process->name];
+	uint64_t hash =
+		of_names[identity->name ? identity->name : process->name] + process->name_is_told;
 	hash = (hash + (uint64_t)identity->tid) * odd + identity_process(table, identity);
 	return hash * odd + (uint64_t)identity_pid(table, identity);
 }

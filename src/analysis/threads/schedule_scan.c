@@ -197,6 +197,7 @@ static void take_wake(struct scan *scan, const struct told *told)
 	scan->has_all_cpus[trace] = false;
 	gaps_add_missing_stream(&scan->schedule->gaps, schedule_index(scan->schedule)->trace_set,
 				scan->meanings, trace);
+	thread_scan_find_losses(&scan->threads);
 }
 
 static struct process *process_of(const struct scan *scan, const struct live_thread *live)
@@ -474,6 +475,7 @@ struct error *schedule_scan(struct schedule *schedule)
 	scan.first_chapter = scan_restore(&scan);
 	if (!scan.first_chapter)
 		thread_scan_start(&scan.threads);
+	thread_scan_find_losses(&scan.threads);
 	cpu_scan_start(&scan.cpus);
 	TRY(take_chapters(&scan));
 	cpu_scan_finish(&scan.cpus);

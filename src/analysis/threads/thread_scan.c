@@ -427,13 +427,25 @@ void thread_scan_finish(struct thread_scan *scan)
 	}
 }
 
-void thread_scan_init(struct thread_scan *scan, struct schedule *schedule)
+void thread_scan_find_losses(struct thread_scan *scan)
 {
-	*scan = (struct thread_scan){ schedule, &schedule->threads, INT64_MIN };
+	const struct schedule *schedule = scan->schedule;
+	AUTO(gaps) lost = { 0 };
+	vector_for_each(gap, &schedule->gaps.list) {
+		/* The others are what the scan has found of switches. */
+		if (gap->stream != STREAM_NONE || gap->is_total)
+			vector_push(&lost.list, *gap);
+	}
 	AUTO_POINTER(bool)
 	telling = meanings_classes(schedule->meanings,
 				   BIT(EVENT_SWITCH) | BIT(EVENT_FORK) | BIT(EVENT_EXEC));
-	gap_map_init(&scan->losses, &schedule->gaps, schedule_index(schedule)->trace_set, telling);
+	gap_map_deinit(&scan->losses);
+	gap_map_init(&scan->losses, &lost, schedule_index(schedule)->trace_set, telling);
+}
+
+void thread_scan_init(struct thread_scan *scan, struct schedule *schedule)
+{
+	*scan = (struct thread_scan){ schedule, &schedule->threads, INT64_MIN };
 }
 
 void thread_scan_deinit(struct thread_scan *scan)

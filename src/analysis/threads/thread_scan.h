@@ -43,10 +43,13 @@ struct thread_scan {
 	struct map names;
 };
 
-/* Once the schedule has its gaps. It then takes thread_scan_start() or thread_scan_decode(). */
+/* It then takes thread_scan_start() or thread_scan_decode(). */
 void thread_scan_init(struct thread_scan *scan, struct schedule *schedule);
 void thread_scan_deinit(struct thread_scan *scan);
 void thread_scan_start(struct thread_scan *scan);
+
+/* From the schedule's gaps: before the first event, and when a stream turns out to be missing. */
+void thread_scan_find_losses(struct thread_scan *scan);
 
 /* Between chapters. The table is encoded apart, and decoded first. */
 void thread_scan_encode(const struct thread_scan *scan, struct buffer *out);

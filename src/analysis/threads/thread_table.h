@@ -186,7 +186,9 @@ static inline struct text identity_name(const struct thread_table *table,
 					const struct thread_identity *identity)
 {
 	const struct process *process = &table->processes.items[identity->process];
-	bool is_main = !identity->name && process->pid == identity->tid;
+	/* A name that user space only lent to the kernel's process may be any thread's. */
+	bool is_main = !identity->name && process->pid == identity->tid &&
+		       (process->name_is_told || process->is_virtual);
 	return table->names.items[is_main ? process->name : identity->name];
 }
 

@@ -165,6 +165,12 @@ struct live_thread *virtual_thread_tell(struct thread_scan *scan, const struct c
 	else if (has_vtid && !own->host_thread && !(virtual->flags & LIVE_WAS_SIGHTED) &&
 		 scan->schedule->meanings->traces[trace->host].origin.is_linux)
 		link_by_number(scan, virtual, trace->host);
+	/* The kernel's thread has outlasted a loss, in which it may have taken another name. */
+	if (unlikely(scan->losses.first <= scan->key) && own->host_thread) {
+		struct live_thread *host = thread_scan_find_thread(scan, own->host_thread);
+		if (host)
+			host->seen_at = scan->key;
+	}
 	return virtual;
 }
 
