@@ -37,6 +37,7 @@ include src/analysis/threads/room.am
 include src/analysis/sync/room.am
 include src/analysis/engine/room.am
 include src/analysis/symbols/room.am
+include src/analysis/system/room.am
 include src/analysis/analyses/room.am
 include src/analysis/timeline/room.am
 include src/analysis/plots/room.am
@@ -58,6 +59,7 @@ CORE_ARCHIVES = \
 	libplots.a \
 	libtimeline.a \
 	libanalyses.a \
+	libsystem.a \
 	libsymbols.a \
 	libengine.a \
 	libsync.a \

@@ -13,7 +13,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "analyses/asker.h"
+#include "system/asker.h"
 
 enum { EVENT_ALLOCATE = EVENT_FIRST_OWN, EVENT_REALLOCATE, EVENT_FREE };
 enum { OWN_ADDRESS, OWN_SIZE, OWN_IP, OWN_COUNT, OWN_STATUS, OWN_OLD_ADDRESS };

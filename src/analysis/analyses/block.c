@@ -8,8 +8,8 @@
  */
 #include <inttypes.h>
 
-#include "analyses/disk_names.h"
 #include "meanings/block_events.h"
+#include "system/disk_names.h"
 
 /* Linux gives up on a request after half a minute. */
 #define LONGEST_WAIT_NS (60 * INT64_C(1000000000))

@@ -1,7 +1,7 @@
 /* spans/callbacks: each thread's stack of ROS 2 callbacks, named by their nodes and topics. */
 #include <inttypes.h>
 
-#include "analyses/ros_graph.h"
+#include "system/ros_graph.h"
 
 /* An end gives up at most this many callbacks that lie above its own, as after an exception. */
 #define MOST_UNWOUND 64

@@ -1,5 +1,5 @@
 /* spans/calls: each thread's stack of functions. An exit gives up the frames above its own. */
-#include "analyses/call_stack.h"
+#include "system/call_stack.h"
 
 struct call {
 	struct span span;

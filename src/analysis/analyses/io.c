@@ -4,12 +4,12 @@
 #include <arpa/inet.h>
 #include <assert.h>
 
-#include "analyses/descriptor_tree.h"
-#include "analyses/descriptors.h"
-#include "analyses/syscall.h"
 #include "engine/engine.h"
 #include "format/number.h"
 #include "meanings/file_calls.h"
+#include "system/descriptor_tree.h"
+#include "system/descriptors.h"
+#include "system/syscall.h"
 
 /* Among this many transfers there is a close, if closes are recorded. */
 #define TRANSFERS_PER_CLOSE 1000

@@ -5,7 +5,7 @@
  * last one seen to take it: LTTng-UST records a taking only afterwards, and pthread_cond_wait()
  * releases and takes a mutex with no event at all.
  */
-#include "analyses/asker.h"
+#include "system/asker.h"
 
 enum {
 	EVENT_ASK = EVENT_FIRST_OWN,

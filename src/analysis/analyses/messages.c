@@ -6,9 +6,9 @@
  * that it has none. So it is a span only once it is delivered, and each publisher keeps its latest
  * messages: more of them than any queue of its topic holds.
  */
-#include "analyses/ros_clocks.h"
-#include "analyses/ros_graph.h"
 #include "base/limits.h"
+#include "system/ros_clocks.h"
+#include "system/ros_graph.h"
 
 /* What a publisher keeps beyond the deepest queue, for the messages that are on their way. */
 #define MESSAGES_IN_TRANSIT 1024

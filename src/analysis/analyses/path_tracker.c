@@ -6,9 +6,9 @@
 
 #include <errno.h>
 
-#include "analyses/recorded.h"
 #include "analyses/states.h"
 #include "sync/host_clocks.h"
+#include "system/recorded.h"
 
 enum { EVENT_SEGMENT_SENT = EVENT_FIRST_OWN };
 

@@ -2,8 +2,8 @@
 #ifndef CTFFS_ANALYSES_PATH_TRACKER_H
 #define CTFFS_ANALYSES_PATH_TRACKER_H
 
-#include "analyses/wake_cause.h"
 #include "engine/engine.h"
+#include "system/wake_cause.h"
 
 /* What a thread does for some time. The first kinds are blocks, by their enum wake_reason. */
 enum {

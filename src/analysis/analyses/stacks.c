@@ -2,9 +2,9 @@
  * profile/stacks.folded: the self time of each stack of calls. A row is the time from one event of
  * a thread to its next, so a call that never ends counts as far as its thread's last event.
  */
-#include "analyses/call_stack.h"
 #include "analyses/registry.h"
 #include "engine/folded.h"
+#include "system/call_stack.h"
 
 enum { EVENT_OF_PROGRAM = EVENT_FIRST_OWN };
 

@@ -8,8 +8,8 @@
  */
 #include "analyses/states.h"
 
-#include "analyses/recorded.h"
 #include "engine/engine.h"
+#include "system/recorded.h"
 
 /* No more events of one key are searched, so that a clock which stands still costs little. */
 #define MOST_TIES 256

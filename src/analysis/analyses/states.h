@@ -5,8 +5,8 @@
 #ifndef CTFFS_ANALYSES_STATES_H
 #define CTFFS_ANALYSES_STATES_H
 
-#include "analyses/syscall.h"
-#include "analyses/wake_cause.h"
+#include "system/syscall.h"
+#include "system/wake_cause.h"
 
 enum thread_state {
 	STATE_UNSEEN, /* no row has it: only a system call is known of the thread */

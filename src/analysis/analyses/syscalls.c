@@ -1,6 +1,6 @@
 /* spans/syscalls: a thread is in one call at a time, and an exit of another call ends no row. */
-#include "analyses/syscall.h"
 #include "rows/table_reader.h"
+#include "system/syscall.h"
 
 struct open_call {
 	struct span span;

@@ -1,10 +1,10 @@
 /* profile/threads: each thread that has events, CPU time or waits, the busiest first. */
 #include "analyses/cpu_time.h"
-#include "analyses/recorded.h"
 #include "analyses/registry.h"
 #include "analyses/states.h"
 #include "base/interrupt.h"
 #include "event/time.h"
+#include "system/recorded.h"
 
 /* About 1 MiB of text. */
 #define ROWS_PER_PART 8192

@@ -1,9 +1,9 @@
 /* profile/waits.folded: the blocked rows of spans/states, with the functions that each was in. */
-#include "analyses/call_stack.h"
-#include "analyses/recorded.h"
 #include "analyses/registry.h"
 #include "analyses/states.h"
 #include "engine/folded.h"
+#include "system/call_stack.h"
+#include "system/recorded.h"
 
 struct wait {
 	struct state_span state; /* its bytes are the thread's stack */

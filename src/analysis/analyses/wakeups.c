@@ -2,8 +2,8 @@
  * spans/wakeups: from the first wake of a thread that has left its CPU, to its next turn. An
  * earlier wake may have been lost, so a row needs no gap from the moment that its thread left.
  */
-#include "analyses/recorded.h"
-#include "analyses/wake_cause.h"
+#include "system/recorded.h"
+#include "system/wake_cause.h"
 
 struct wakeup {
 	struct span span;

@@ -4,12 +4,12 @@
  * the likeliest to be such a one. One pass picks that take for each subscription and chapter, and a
  * second finds when those few were published.
  */
-#include "analyses/ros_clocks.h"
+#include "system/ros_clocks.h"
 
 #include <inttypes.h>
 
-#include "analyses/ros_graph.h"
 #include "sync/host_clocks.h"
+#include "system/ros_graph.h"
 
 /* An event that has a stamp. */
 struct sighting {

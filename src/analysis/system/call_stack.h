@@ -2,8 +2,8 @@
  * The functions that one thread is in, for a tracker that needs them all at once. They are the
  * bytes of one of its values, and it needs symbols_prescan.
  */
-#ifndef CTFFS_ANALYSES_CALL_STACK_H
-#define CTFFS_ANALYSES_CALL_STACK_H
+#ifndef CTFFS_SYSTEM_CALL_STACK_H
+#define CTFFS_SYSTEM_CALL_STACK_H
 
 #include "symbols/symbols.h"
 

@@ -2,8 +2,8 @@
  * What each thread's file descriptors stand for, in a tracker's state; see descriptor_tree.h for
  * what that needs. Each function is for the thread at hand, and takes any number as an @fd.
  */
-#ifndef CTFFS_ANALYSES_DESCRIPTORS_H
-#define CTFFS_ANALYSES_DESCRIPTORS_H
+#ifndef CTFFS_SYSTEM_DESCRIPTORS_H
+#define CTFFS_SYSTEM_DESCRIPTORS_H
 
 #include "engine/run.h"
 

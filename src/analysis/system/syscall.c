@@ -1,4 +1,4 @@
-#include "analyses/syscall.h"
+#include "system/syscall.h"
 
 #define REGISTER_COUNT 6
 

@@ -1,4 +1,4 @@
-#include "analyses/recorded.h"
+#include "system/recorded.h"
 
 #include "engine/engine.h"
 

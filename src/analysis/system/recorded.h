@@ -2,8 +2,8 @@
  * Whether each trace has switches, wakes and interrupts. Its metadata may declare more: Zephyr's
  * has every event, whatever was switched on.
  */
-#ifndef CTFFS_ANALYSES_RECORDED_H
-#define CTFFS_ANALYSES_RECORDED_H
+#ifndef CTFFS_SYSTEM_RECORDED_H
+#define CTFFS_SYSTEM_RECORDED_H
 
 #include "engine/run.h"
 

@@ -1,4 +1,4 @@
-#include "analyses/disk_names.h"
+#include "system/disk_names.h"
 
 #include <inttypes.h>
 

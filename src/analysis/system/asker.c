@@ -1,6 +1,6 @@
 /* A thread's innermost call has the index 0, and each other its depth. The outermost has depth 1.
  */
-#include "analyses/asker.h"
+#include "system/asker.h"
 
 #include <assert.h>
 

@@ -1,4 +1,4 @@
-#include "analyses/ros_graph.h"
+#include "system/ros_graph.h"
 
 #include <errno.h>
 #include <inttypes.h>

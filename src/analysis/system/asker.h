@@ -3,10 +3,10 @@
  * the one that has the event's `ip`. Calls are kept as small values without bytes, since a tracker
  * may have millions of others of the same size. It needs symbols_prescan.
  */
-#ifndef CTFFS_ANALYSES_ASKER_H
-#define CTFFS_ANALYSES_ASKER_H
+#ifndef CTFFS_SYSTEM_ASKER_H
+#define CTFFS_SYSTEM_ASKER_H
 
-#include "analyses/call_stack.h"
+#include "system/call_stack.h"
 
 /* The scope of the calls in the tracker's state. */
 #define SCOPE_CALLS 0

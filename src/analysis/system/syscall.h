@@ -1,6 +1,6 @@
 /* A system call from its entry to its exit, for the trackers that follow them. */
-#ifndef CTFFS_ANALYSES_SYSCALL_H
-#define CTFFS_ANALYSES_SYSCALL_H
+#ifndef CTFFS_SYSTEM_SYSCALL_H
+#define CTFFS_SYSTEM_SYSCALL_H
 
 #include "engine/run.h"
 

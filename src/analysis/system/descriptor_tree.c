@@ -1,4 +1,4 @@
-#include "analyses/descriptor_tree.h"
+#include "system/descriptor_tree.h"
 
 #include <assert.h>
 

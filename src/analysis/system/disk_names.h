@@ -1,6 +1,6 @@
 /* The names of disks. A state dump tells them late, so they are found beforehand. */
-#ifndef CTFFS_ANALYSES_DISK_NAMES_H
-#define CTFFS_ANALYSES_DISK_NAMES_H
+#ifndef CTFFS_SYSTEM_DISK_NAMES_H
+#define CTFFS_SYSTEM_DISK_NAMES_H
 
 #include "engine/run.h"
 

@@ -6,12 +6,12 @@
  * close of a number that the closer's table cannot vouch for is a *stray* one: it may have been of
  * that number in any loose table, or if the closer's is loose, in any table at all.
  */
-#include "analyses/descriptors.h"
+#include "system/descriptors.h"
 
 #include <assert.h>
 
-#include "analyses/descriptor_tree.h"
 #include "meanings/file_calls.h"
+#include "system/descriptor_tree.h"
 
 /* Numbers that differ by this share their record of stray closes. */
 #define STRAY_NUMBERS 1024

@@ -1,6 +1,6 @@
-#include "analyses/wake_cause.h"
+#include "system/wake_cause.h"
 
-#include "analyses/recorded.h"
+#include "system/recorded.h"
 
 /* Those that are open on one CPU. It is no larger than a span, and so fits in any state. */
 struct handlers {

@@ -1,7 +1,7 @@
 /* Why a thread is woken: by the innermost handler open on the waker's CPU, or else by its thread.
  */
-#ifndef CTFFS_ANALYSES_WAKE_CAUSE_H
-#define CTFFS_ANALYSES_WAKE_CAUSE_H
+#ifndef CTFFS_SYSTEM_WAKE_CAUSE_H
+#define CTFFS_SYSTEM_WAKE_CAUSE_H
 
 #include "engine/run.h"
 

@@ -2,8 +2,8 @@
  * A map from numbers to descriptors, in a tracker's state. It is a radix tree whose nodes are
  * counted and copied on write, so a fork costs the same however many files are open.
  */
-#ifndef CTFFS_ANALYSES_DESCRIPTOR_TREE_H
-#define CTFFS_ANALYSES_DESCRIPTOR_TREE_H
+#ifndef CTFFS_SYSTEM_DESCRIPTOR_TREE_H
+#define CTFFS_SYSTEM_DESCRIPTOR_TREE_H
 
 #include "engine/state.h"
 

@@ -5,8 +5,8 @@
  * Definitions come in any order: /rosout's publisher is there before its node. So a link from one
  * to another is followed when it is used, at which time both are alive.
  */
-#ifndef CTFFS_ANALYSES_ROS_GRAPH_H
-#define CTFFS_ANALYSES_ROS_GRAPH_H
+#ifndef CTFFS_SYSTEM_ROS_GRAPH_H
+#define CTFFS_SYSTEM_ROS_GRAPH_H
 
 #include "engine/reducer.h"
 #include "meanings/ros.h"

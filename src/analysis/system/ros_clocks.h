@@ -1,6 +1,6 @@
 /* Whether the clocks of two hosts disagree, by TCP segments or by the messages of ROS 2. */
-#ifndef CTFFS_ANALYSES_ROS_CLOCKS_H
-#define CTFFS_ANALYSES_ROS_CLOCKS_H
+#ifndef CTFFS_SYSTEM_ROS_CLOCKS_H
+#define CTFFS_SYSTEM_ROS_CLOCKS_H
 
 #include "engine/engine.h"
 

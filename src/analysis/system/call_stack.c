@@ -1,4 +1,4 @@
-#include "analyses/call_stack.h"
+#include "system/call_stack.h"
 
 #include "base/limits.h"
 
