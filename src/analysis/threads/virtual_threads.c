@@ -125,11 +125,12 @@ static void link_by_number(struct thread_scan *scan, struct live_thread *virtual
 	struct thread *own = thread_of_live(scan, virtual);
 	uint32_t place = id_map_get(&scan->by_vtid, thread_id(trace, THREAD_IS_VIRTUAL,
 							      own->pid_namespace, own->first.tid));
-	struct live_thread *host = NULL;
-	if (place && own->pid_namespace)
-		host = thread_scan_find_thread(scan, scan->live.items[place - 1].thread);
-	else if (!place)
+	struct live_thread *host = place ? &scan->live.items[place - 1] : NULL;
+	/* One that has gone stays listed until the chapter ends. */
+	if (!host || host->flags & LIVE_IS_GONE)
 		host = thread_scan_find(scan, thread_id(trace, 0, 0, own->first.tid));
+	else if (!own->pid_namespace)
+		return;
 	if (!host || !thread_answers_to(thread_of_live(scan, host), own))
 		return;
 	uint32_t told = thread_of_live(scan, host)->pid_namespace;
