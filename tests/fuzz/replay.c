@@ -25,7 +25,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	for (int i = 1; i < argc; i++) {
-		fprintf(stderr, "%s\n", argv[i]);
+		fprintf(stderr, "input %s\n", argv[i]);
 		replay(argv[i]);
 	}
 	return 0;

@@ -328,8 +328,10 @@ static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
 	vector_push(&attribution->order, index);
 	vector_push(&attribution->classes,
 		    event->flags & EVENT_IS_VOID ? CLASS_OF_VOIDS : event->class);
-	if (note && note->kind != NOTE_VOID)
+	if (note && note->kind != NOTE_VOID) {
+		event->flags |= EVENT_ENDS_THREAD;
 		add_death(pass, event->key, event->thread, note->kind);
+	}
 }
 
 int64_t attribution_turn_began(const struct attribution *attribution,
@@ -368,7 +370,7 @@ struct error *attribution_load(struct attribution *attribution, size_t chapter, 
 	take_thread_notes(&pass, &(struct merge_pos){ until, SIZE_MAX });
 	int64_t end = MIN(range->end.key, saturating_add(until, 1));
 	for (uint32_t cpu = 0; cpu < schedule->cpus.count; cpu++) {
-		make_implied(&pass, cpu, MIN(end, until));
+		make_implied(&pass, cpu, end);
 		end_turn(&pass, cpu, end, attribution->cpus[cpu].thread, TURN_GOES_ON);
 	}
 	return NULL;

@@ -55,11 +55,8 @@ static inline bool turn_ends_in_death(const struct attribution *attribution,
 				      const struct turn *turn)
 {
 	const struct chapter_event *list = attribution->events.list.items;
-	const uint32_t *order = &attribution->order.items[turn->position];
 	return turn->ending == TURN_ENDS_WITH_SWITCH &&
-	       turn->position + 1 < attribution->order.count &&
-	       attribution->classes.items[turn->position + 1] == CLASS_OF_DEATHS &&
-	       list[order[1]].thread == list[order[0]].thread && list[order[1]].key == turn->until;
+	       list[attribution->order.items[turn->position]].flags & EVENT_ENDS_THREAD;
 }
 
 /* The process that @event says it is in, or else that of its thread; or PROCESS_NONE. */

@@ -41,6 +41,7 @@ enum {
 	EVENT_ENDS_PROCESS = 16,
 	EVENT_THREAD_IS_REAL = 32, /* see thread_is_real() */
 	EVENT_THREAD_IS_RUNNING = 64, /* by the switches of its CPU */
+	EVENT_ENDS_THREAD = 128, /* a switch that its death follows */
 };
 
 /* One cache line. */
