@@ -233,3 +233,15 @@ def test_plots_are_unlisted_files_under_every_narrowing(ctffs, tmp_path):
                 count = mount.read(f"{under}{sure}{table}.tsv").count(b"\n") - 1
                 assert f"\n{count:,} {noun}" in Plot(data).text
     assert tool("rsvg-convert", input=data).startswith(b"\x89PNG")
+
+
+def test_open_spans_are_drawn_where_they_began(ctffs, tmp_path):
+    trace = Trace()
+    begin, end = trace.event_class("begin"), trace.event_class("end")
+    events = [begin(0), end(10), begin(10**6), begin(8 * 10**6), trace.event_class("tick")(10**7)]
+    trace.stream("s").fill(events, 500)
+    plot = Plot(ctffs.cat(trace.write(tmp_path), "spans/open/begin..end.svg"))
+    assert "2 spans" in plot.text
+    dots = sorted(plot.dots(r"i\d.*"))
+    assert [plot.time_at(x) for x, _ in dots] == pytest.approx([10**6, 8 * 10**6], abs=10**5)
+    assert [plot.duration_at(y) for _, y in dots] == pytest.approx([9e6, 2e6], rel=0.1)

@@ -37,6 +37,7 @@ enum { CELL_SURE, CELL_DOUBTFUL, CELL_WORDS };
 
 struct duration_columns {
 	size_t time, duration, doubtful;
+	bool is_open; /* so they have no end to be drawn at */
 };
 
 struct duration_totals {
@@ -67,10 +68,11 @@ static bool take_row(struct row_sink *sink, const struct datum *row)
 	struct duration_totals *totals = CONTAINER_OF(sink, struct duration_totals, sink);
 	const struct duration_columns *columns = &totals->columns;
 	int64_t duration = (int64_t)MIN(datum_integer(&row[columns->duration]), INT64_MAX);
-	int64_t end = saturating_add((int64_t)row[columns->time].number, duration);
+	int64_t at =
+		saturating_add((int64_t)row[columns->time].number, columns->is_open ? 0 : duration);
 	bool doubtful = columns->doubtful != NO_COLUMN && row[columns->doubtful].number;
 	duration = MAX(duration, 0);
-	grid_cell(&totals->grid, key_of_time(end), level_of((double)duration))[doubtful]++;
+	grid_cell(&totals->grid, key_of_time(at), level_of((double)duration))[doubtful]++;
 	if (doubtful)
 		totals->doubtful++;
 	else
@@ -372,15 +374,16 @@ static void draw_spans(struct row_plot *plot, struct duration_totals *totals)
 	draw_key(&plot->figure, most, totals->doubtful);
 }
 
-struct error *plot_durations(const struct plot_subject *subject, struct buffer *out)
+static struct error *plot_spans(const struct plot_subject *subject, bool is_open,
+				struct buffer *out)
 {
 	static const struct totals_ops ops = { create_totals, merge_totals };
 	const struct row_source *rows = subject->rows;
 	AUTO(duration_totals) totals;
-	duration_totals_init(&totals,
-			     (struct duration_columns){ find_row_column(rows, "time_ns"),
-							find_row_column(rows, "duration_ns"),
-							find_row_column(rows, "doubtful") });
+	duration_totals_init(
+		&totals, (struct duration_columns){ find_row_column(rows, "time_ns"),
+						    find_row_column(rows, "duration_ns"),
+						    find_row_column(rows, "doubtful"), is_open });
 	TRY(add_up_rows(rows, &ops, &totals.sink));
 
 	struct grid *grid = &totals.grid;
@@ -388,9 +391,11 @@ struct error *plot_durations(const struct plot_subject *subject, struct buffer *
 		pad_levels(grid);
 	AUTO(row_plot) plot;
 	row_plot_init(&plot, subject);
-	TRY(row_plot_begin(
-		&plot, grid, summarise(&plot.figure.arena, &totals),
-		"The duration of each span, on a logarithmic scale, at the time when it ends."));
+	TRY(row_plot_begin(&plot, grid, summarise(&plot.figure.arena, &totals),
+			   is_open ? "How long each span has been open, on a logarithmic scale, at "
+				     "the time when it began."
+				   : "The duration of each span, on a logarithmic scale, at the "
+				     "time when it ends."));
 	if (plot.figure.timed) {
 		figure_panel(&plot.figure, &plot.losses, grid_is_empty(grid) ? HEIGHT / 4 : HEIGHT);
 		plot.figure.y += grid_is_empty(grid) ? HEIGHT / 4 : HEIGHT;
@@ -400,4 +405,14 @@ struct error *plot_durations(const struct plot_subject *subject, struct buffer *
 		draw_spans(&plot, &totals);
 	figure_write(&plot.figure, style, out);
 	return NULL;
+}
+
+struct error *plot_durations(const struct plot_subject *subject, struct buffer *out)
+{
+	return plot_spans(subject, false, out);
+}
+
+struct error *plot_open_spans(const struct plot_subject *subject, struct buffer *out)
+{
+	return plot_spans(subject, true, out);
 }

@@ -28,6 +28,9 @@ plot_fn plot_fields;
 /* Their duration_ns over time and as a histogram. Those that are `doubtful` are kept apart. */
 plot_fn plot_durations;
 
+/* The same for spans that have not ended, which are drawn where they began. */
+plot_fn plot_open_spans;
+
 /* Each CPU's load over time, with the busiest threads. It takes no rows. */
 plot_fn plot_cpus;
 

@@ -44,11 +44,11 @@ static struct error *lookup_table(struct node *node, char *name)
 {
 	struct span_path path = path_of(node);
 	struct span_file *file = ARENA_NEW(&node->arena, struct span_file, 1);
-	*file = (struct span_file){ { make_rows, path.is_open ? NULL : plot_durations },
+	*file = (struct span_file){ { make_rows, path.is_open ? plot_open_spans : plot_durations },
 				    .is_open = path.is_open };
 	if (!table_file_cut_format(&file->file, name))
-		return error_create(ENOENT, "a table of spans ends in .csv, .tsv, .jsonl%s",
-				    path.is_open ? " or .parquet" : ", .parquet or .svg");
+		return error_create(
+			ENOENT, "a table of spans ends in .csv, .tsv, .jsonl, .parquet or .svg");
 	if (!trace_set_has_clock(node->snapshot->trace_set))
 		return error_create(EINVAL, "the trace has no clock");
 	TRY(span_table_find(snapshot_engine(node->snapshot), path.columns, name, &file->table));
