@@ -372,6 +372,7 @@ def test_without_switches_they_are_refused(ctffs, tmp_path):
     for path in "spans/states.csv", "profile/cpus.csv", "profile/cpus.svg", "profile/waits.folded":
         assert b"sched_switch" in ctffs.run("cat", trace, path, status=1).stderr
         assert path.partition("/")[2] not in ctffs.ls(trace, "profile")
+        assert b"Zephyr" not in ctffs.run("cat", trace, path, status=1).stderr
 
 
 # The plot

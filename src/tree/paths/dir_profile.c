@@ -41,6 +41,10 @@ static struct error *check_needs(const struct node *node, const struct summary *
 static struct error *lookup(struct node *node, char *name)
 {
 	static const struct file_ops text = { open_text };
+	struct engine *engine = snapshot_engine(node->snapshot);
+	if (streq(name, "cpus.svg"))
+		TRY(span_table_require(engine_table_of(engine, &cpu_time_tracker), engine->meanings,
+				       name));
 	struct summary_file *file = ARENA_NEW(&node->arena, struct summary_file, 1);
 	file->file.make_rows = make_rows;
 	bool is_table = table_file_cut_format(&file->file, name);
@@ -93,10 +97,7 @@ static bool has_switches(const struct node *node)
 static const struct file_ops cpus_plot = { open_cpus_plot };
 
 static const struct fixed_entry entries[] = {
-	{ "cpus.svg", .file = &cpus_plot, has_switches,
-	  "the trace has no events for it; enable sched_switch, or in Zephyr thread_switched_in "
-	  "and "
-	  "thread_switched_out" },
+	{ "cpus.svg", .file = &cpus_plot, has_switches },
 	{ "timeline.pftrace", .file = &timeline_file },
 	{ NULL },
 };
