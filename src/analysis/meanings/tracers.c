@@ -105,6 +105,8 @@ static const struct meaning meanings[] = {
 	{ "thread_sched_ready", EVENT_WAKING, { "!thread_id", NULL, "name" }, ZEPHYR },
 	{ "thread_create", EVENT_THREAD_INFO, { "!thread_id", NULL, "name" }, ZEPHYR },
 	{ "thread_name_set", EVENT_THREAD_INFO, { "!thread_id", NULL, "name" }, ZEPHYR },
+	{ "thread_abort", EVENT_THREAD_GONE, { "!thread_id", NULL, "name" }, ZEPHYR },
+	{ "thread_sched_abort", EVENT_THREAD_GONE, { "!thread_id", NULL, "name" }, ZEPHYR },
 	{ "isr_enter", EVENT_IRQ_ENTRY },
 	{ "isr_exit", EVENT_IRQ_EXIT },
 	{ "isr_exit_to_scheduler", EVENT_IRQ_EXIT },
@@ -231,7 +233,9 @@ struct numbered_calls numbered_calls_of(const struct origin *origin,
 
 bool state_is_dead(const struct origin *origin, int64_t state, bool is_exiting)
 {
-	if (!origin->is_linux || state <= 0)
+	if (!origin->is_linux)
+		return is_exiting;
+	if (state <= 0)
 		return false;
 	return state == 16 || state == 32 || state == origin->dead_state ||
 	       (is_exiting && (state == 64 || state == 128));

@@ -26,7 +26,7 @@ enum event_action {
 	EVENT_FORK, /* ARG_TID makes ARG_NEXT_TID */
 	EVENT_EXEC,
 	EVENT_EXIT, /* ARG_TID will die with one of its next switches */
-	EVENT_THREAD_GONE,
+	EVENT_THREAD_GONE, /* in Zephyr, it may yet have to leave its CPU */
 	EVENT_THREAD_INFO,
 	EVENT_PROCESS_NAME, /* of whoever emits it */
 	EVENT_SYSCALL_ENTRY,

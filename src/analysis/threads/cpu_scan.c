@@ -216,6 +216,14 @@ static void doubt_ends(struct cpu_scan *scan, const struct scanned_cpu *cpu)
 	add_gap(scan, own, saturating_add(cpu->state.since, 1), INT64_MAX);
 }
 
+/* Whether events follow a last switch that gave the CPU to nobody, of a thread that lives. */
+static bool may_run_on(const struct cpu_scan *scan, const struct scanned_cpu *cpu)
+{
+	uint32_t left = cpu->before_leaving.thread;
+	return left && cpu->last_event > cpu->state.since &&
+	       !(thread_at(&scan->schedule->threads, left)->flags & THREAD_HAS_DIED);
+}
+
 void cpu_scan_finish(struct cpu_scan *scan)
 {
 	size_t trace_count = scan->schedule->meanings->trace_count;
@@ -231,7 +239,7 @@ void cpu_scan_finish(struct cpu_scan *scan)
 		size_t loss_count = find_losses(scan, cpu, INT64_MAX, &first);
 		if (loss_count)
 			pass_losses(scan, cpu, INT64_MAX, THREAD_NONE, first, loss_count);
-		else if (cpu->before_leaving.thread && cpu->last_event > cpu->state.since)
+		else if (may_run_on(scan, cpu))
 			take_back_leaving(scan, cpu);
 		else if (agreement[described(scan, cpu)->trace] < 0)
 			doubt_ends(scan, cpu);

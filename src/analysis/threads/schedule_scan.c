@@ -145,9 +145,21 @@ static uint32_t infer_leaving(const struct scan *scan, const struct chapter_even
 										 : THREAD_NONE;
 }
 
+/* Zephyr may report a thread's last leaving twice, too. */
+static bool leaves_after_death(const struct scan *scan, const struct told *told,
+			       const struct scanned_cpu *cpu)
+{
+	const struct thread *left = thread_at(scan->threads.table, cpu->before_leaving.thread);
+	return left->flags & THREAD_HAS_DIED && left->first.tid == number_in(told, ARG_TID);
+}
+
 static void take_switch(struct scan *scan, const struct told *told, struct scanned_cpu *cpu)
 {
 	int64_t key = told->event->key;
+	if (told->event->action == EVENT_SWITCH_OUT && leaves_after_death(scan, told, cpu)) {
+		cpu_scan_add_note(&scan->cpus, scan->place, NOTE_VOID);
+		return;
+	}
 	notice_exec(scan, told, cpu, number_in(told, ARG_TID));
 	struct live_thread *leaving =
 		tell_of(scan, told, ARG_TID, (struct thread_fact){ .on_cpu = cpu->state.thread });
@@ -156,6 +168,9 @@ static void take_switch(struct scan *scan, const struct told *told, struct scann
 	uint32_t next = thread_or_idle(told, coming, ARG_NEXT_TID);
 	if (coming)
 		coming->flags |= LIVE_HAS_RUN;
+	/* No aborted thread gets a CPU, so this is a later one at its address. */
+	if (coming && told->event->action == EVENT_SWITCH_IN && next != cpu->state.thread)
+		coming->flags &= ~(uint32_t)LIVE_IS_EXITING;
 	if (unlikely(cpu->unsighted)) {
 		struct live_thread *virtual = thread_scan_find_thread(&scan->threads,
 								      cpu->unsighted);
@@ -263,6 +278,23 @@ static void take_freeing(struct scan *scan, const struct told *told)
 		thread_scan_note_death(&scan->threads, live);
 }
 
+/* Zephyr ends a thread at once, unless it has a CPU to leave first. */
+static void take_abort(struct scan *scan, const struct told *told)
+{
+	struct live_thread *live = tell_of(scan, told, ARG_TID, (struct thread_fact){ 0 });
+	if (!live)
+		return;
+	const struct scanned_cpu *own =
+		cpu_scan_find(&scan->cpus, told->meaning->trace, event_cpu(told->event));
+	bool may_run = !own || !cpu_scan_is_sure(&scan->cpus, own, told->event->key);
+	vector_for_each(cpu, &scan->cpus.cpus)
+		may_run |= cpu->state.thread == live->thread;
+	if (may_run)
+		live->flags |= LIVE_IS_EXITING;
+	else
+		thread_scan_note_death(&scan->threads, live);
+}
+
 static void take_info(struct scan *scan, const struct told *told)
 {
 	struct live_thread *live = tell_of(scan, told, ARG_TID, (struct thread_fact){ 0 });
@@ -315,7 +347,7 @@ static void take_action(struct scan *scan, const struct told *told)
 		if (live)
 			live->flags |= LIVE_IS_EXITING;
 	} else if (event->action == EVENT_THREAD_GONE) {
-		take_freeing(scan, told);
+		(told->trace->origin.is_linux ? take_freeing : take_abort)(scan, told);
 	} else if (event->action == EVENT_THREAD_INFO) {
 		take_info(scan, told);
 	} else if (event->action == EVENT_PROCESS_NAME) {
