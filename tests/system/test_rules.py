@@ -258,6 +258,24 @@ def test_a_rule_replaces_a_suggested_pair_and_a_kind_without_events(board):
     assert board.table("spans/job_begin..job_end", "duration_ns") == [(5,)]
 
 
+@pytest.mark.parametrize(
+    "name, path",
+    [
+        ("waits", "profile/waits.folded"),
+        ("critical-path", "threads/1/profile/critical-path.csv"),
+    ],
+)
+def test_a_rule_may_have_the_name_of_an_inner_table(firmware, name, path):
+    def read(rule):
+        spans = {rule: {"begin": "isr_in", "end": "adc"}}
+        firmware.rule(switch=SWITCH, wake=WAKE, spans=spans)
+        paths = f"spans/{rule}.csv", path
+        both = firmware.ctffs.cat(firmware.path, *paths, options=firmware.option)
+        return both.replace(rule.encode(), b"RULE")
+
+    assert read(name) == read("other")
+
+
 def test_overlapping_spans_in_the_timeline(board, viewer):
     """With ballast, so that they cross chapters."""
     rng = random.Random(1)

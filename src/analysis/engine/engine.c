@@ -60,7 +60,7 @@ void engine_destroy(struct engine *engine)
 	free(engine->tables.items);
 	free(engine->prescans.items);
 	free(engine->idle.items);
-	map_deinit(&engine->tables_by_path);
+	map_deinit(&engine->tables_by_id);
 	free(engine);
 }
 
@@ -93,9 +93,8 @@ struct span_table *engine_table(struct engine *engine, const struct span_table *
 				struct arena *arena)
 {
 	SCOPED_LOCK(&engine->mutex);
-	/* A table of the rules may have the name of a kind. */
-	AUTO_FREE char *id = xasprintf("%s%s", description->settings ? "/" : "", description->path);
-	struct span_table *table = map_get(&engine->tables_by_path, id);
+	AUTO_FREE char *id = span_table_id(description);
+	struct span_table *table = map_get(&engine->tables_by_id, id);
 	if (table) {
 		arena_deinit(arena);
 		return table;
@@ -111,7 +110,7 @@ struct span_table *engine_table(struct engine *engine, const struct span_table *
 		table->layout = tracker->add_columns(table, engine->meanings->catalog,
 						     &table->arena, &table->columns);
 	vector_push(&engine->tables, table);
-	map_put(&engine->tables_by_path, id, table);
+	map_put(&engine->tables_by_id, id, table);
 	return table;
 }
 

@@ -33,7 +33,7 @@ struct engine {
 
 	pthread_mutex_t mutex; /* over the rest */
 	VECTOR(struct span_table *) tables;
-	struct map tables_by_path;
+	struct map tables_by_id;
 	VECTOR(struct attribution *) idle;
 };
 

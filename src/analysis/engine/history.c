@@ -29,7 +29,7 @@ struct histories {
 	size_t memory_limit;
 	pthread_mutex_t mutex; /* over the rest, and all of a history but a state that is taken */
 	pthread_cond_t changed;
-	struct map by_path;
+	struct map by_id;
 	VECTOR(struct history *) list;
 };
 
@@ -50,14 +50,15 @@ void histories_destroy(struct histories *histories)
 		free(*history);
 	}
 	free(histories->list.items);
-	map_deinit(&histories->by_path);
+	map_deinit(&histories->by_id);
 	free(histories);
 }
 
 struct history *histories_obtain(struct histories *histories, const struct span_table *table)
 {
 	SCOPED_LOCK(&histories->mutex);
-	void **slot = map_slot(&histories->by_path, table->path, strlen(table->path));
+	AUTO_FREE char *id = span_table_id(table);
+	void **slot = map_slot(&histories->by_id, id, strlen(id));
 	if (!*slot) {
 		struct history *history = *slot = xcalloc(1, sizeof(*history));
 		history->all = histories;

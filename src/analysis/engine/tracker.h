@@ -116,6 +116,12 @@ struct span_table {
 	struct history *history;
 };
 
+/* To be freed. A path is not enough, since a rule may have the name of any other table. */
+static inline char *span_table_id(const struct span_table *table)
+{
+	return xasprintf("%p %s", (const void *)table->tracker, table->path);
+}
+
 static inline uint64_t binding_actions(const struct meanings *meanings,
 				       const struct class_binding *binding)
 {
