@@ -28,8 +28,7 @@ static void add(struct file_profile *profile, struct text name, const int64_t *f
 	struct id_entry *entry =
 		id_map_entry(&profile->indexes, (struct id_key){ name.length, text_hash(name) });
 	if (!entry->value) {
-		name.bytes =
-			arena_strndup(&profile->names, name.length ? name.bytes : "", name.length);
+		name = text_copy(&profile->names, name);
 		vector_push(&profile->list, (struct file_figures){ name });
 		id_map_set(&profile->indexes, entry, (uint32_t)profile->list.count);
 	}
@@ -53,7 +52,7 @@ static void add_row(struct sum *sum, const struct span_row *row)
 static void save(struct sum *sum, struct buffer *out)
 {
 	vector_for_each(file, &profile_of(sum)->list) {
-		varint_put_bytes(out, file->name.bytes, file->name.length);
+		text_put(out, file->name);
 		for (size_t i = 0; i < FIGURE_COUNT; i++)
 			varint_put(out, (uint64_t)file->figures[i]);
 	}
@@ -62,12 +61,11 @@ static void save(struct sum *sum, struct buffer *out)
 static void merge(struct sum *sum, struct varint_reader in)
 {
 	while (varint_more(&in)) {
-		struct varint_reader name = varint_get_bytes(&in);
+		struct text name = text_get(&in);
 		int64_t figures[FIGURE_COUNT];
 		for (size_t i = 0; i < FIGURE_COUNT; i++)
 			figures[i] = (int64_t)varint_get(&in);
-		add(profile_of(sum),
-		    (struct text){ (const char *)name.at, (size_t)(name.end - name.at) }, figures);
+		add(profile_of(sum), name, figures);
 	}
 }
 

@@ -23,11 +23,6 @@ static struct leaks *leaks_of(struct sum *sum)
 	return CONTAINER_OF(sum, struct leaks, sum);
 }
 
-static struct text copy_text(struct arena *arena, struct text text)
-{
-	return text_of(arena_strndup(arena, text.length ? text.bytes : "", text.length));
-}
-
 static void add(struct leaks *leaks, struct leak leak)
 {
 	struct id_key key = { (uint64_t)leak.process << 1 | leak.is_doubtful,
@@ -39,8 +34,8 @@ static void add(struct leaks *leaks, struct leak leak)
 		total->bytes += MIN(leak.bytes, UINT64_MAX - total->bytes);
 		return;
 	}
-	leak.name = copy_text(&leaks->texts, leak.name);
-	leak.source = copy_text(&leaks->texts, leak.source);
+	leak.name = text_copy(&leaks->texts, leak.name);
+	leak.source = text_copy(&leaks->texts, leak.source);
 	vector_push(&leaks->list, leak);
 	id_map_set(&leaks->indexes, entry, (uint32_t)leaks->list.count);
 }
@@ -67,17 +62,11 @@ static void save(struct sum *sum, struct buffer *out)
 	vector_for_each(leak, &leaks_of(sum)->list) {
 		varint_put(out, leak->process);
 		varint_put(out, leak->is_doubtful);
-		varint_put_bytes(out, leak->name.bytes, leak->name.length);
-		varint_put_bytes(out, leak->source.bytes, leak->source.length);
+		text_put(out, leak->name);
+		text_put(out, leak->source);
 		varint_put(out, leak->count);
 		varint_put(out, leak->bytes);
 	}
-}
-
-static struct text get_text(struct varint_reader *in)
-{
-	struct varint_reader bytes = varint_get_bytes(in);
-	return (struct text){ (const char *)bytes.at, (size_t)(bytes.end - bytes.at) };
 }
 
 static void merge(struct sum *sum, struct varint_reader in)
@@ -85,8 +74,8 @@ static void merge(struct sum *sum, struct varint_reader in)
 	while (varint_more(&in)) {
 		struct leak leak = { (uint32_t)varint_get(&in) };
 		leak.is_doubtful = varint_get(&in);
-		leak.name = get_text(&in);
-		leak.source = get_text(&in);
+		leak.name = text_get(&in);
+		leak.source = text_get(&in);
 		leak.count = varint_get(&in);
 		leak.bytes = varint_get(&in);
 		add(leaks_of(sum), leak);

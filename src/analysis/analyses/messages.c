@@ -59,8 +59,8 @@ static struct error *load(struct engine *engine, void **facts, uint64_t *hash)
 {
 	uint64_t actions = engine_table_of(engine, &messages_tracker)->actions;
 	if (actions & BIT(ROS_PUBLISH) && !(actions & BIT(ROS_STAMP)))
-		engine->options.log(
-			engine->options.log_arg,
+		engine_log(
+			engine,
 			"spans/messages has only deliveries within a process: " HOW_TO_GET_STAMPS);
 	return ros_clocks_load(engine, facts, hash);
 }

@@ -138,7 +138,7 @@ static bool fold_row(struct path_sink *sink, const struct path_row *row)
 		uint32_t thread = i < count ? row->waiters[i] : row->thread;
 		node = stack_tree_child(tree, node, folded_thread_name(folder->threads, thread));
 		if (!i && row->is_doubtful)
-			node = stack_tree_child(tree, node, text_of("[doubtful]"));
+			node = stack_tree_child(tree, node, text_of(DOUBTFUL_FRAME));
 	}
 	node = stack_tree_child(tree, node, text_of(path_kind_names[row->kind]));
 	tree->nodes.items[node - 1].self_ns += (wide_int)row->end - row->begin;

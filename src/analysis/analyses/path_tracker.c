@@ -44,7 +44,7 @@ static struct error *load_senders(struct engine *engine, void **facts, uint64_t 
 	*facts = err || engine->clocks->is_past_limit ? NULL : engine->clocks;
 	if (err) {
 		error_append(err, "; critical paths follow no packets");
-		engine->options.log(engine->options.log_arg, err->message);
+		engine_log(engine, err->message);
 	}
 	error_destroy(err);
 	return NULL;

@@ -33,7 +33,7 @@ static ALWAYS_INLINE struct figures *figures_for(struct span_profile *profile, s
 		id_map_entry(&profile->indexes, (struct id_key){ table, text_hash(name) });
 	if (likely(entry->value))
 		return &profile->list.items[entry->value - 1];
-	name.bytes = arena_strndup(&profile->names, name.length ? name.bytes : "", name.length);
+	name = text_copy(&profile->names, name);
 	vector_push(&profile->list, (struct figures){ table, name, .max_time = INT64_MAX });
 	id_map_set(&profile->indexes, entry, (uint32_t)profile->list.count);
 	return vector_last(&profile->list);
@@ -79,7 +79,7 @@ static void save(struct sum *sum, struct buffer *out)
 {
 	vector_for_each(figures, &profile_of(sum)->list) {
 		varint_put(out, figures->table);
-		varint_put_bytes(out, figures->name.bytes, figures->name.length);
+		text_put(out, figures->name);
 		varint_put(out, figures->doubtful);
 		varint_put(out, figures->unfinished);
 		put_wide(out, figures->all_ns);
@@ -95,10 +95,7 @@ static void merge(struct sum *sum, struct varint_reader in)
 {
 	while (varint_more(&in)) {
 		size_t table = varint_get(&in);
-		struct varint_reader name = varint_get_bytes(&in);
-		struct figures *figures = figures_for(
-			profile_of(sum), table,
-			(struct text){ (const char *)name.at, (size_t)(name.end - name.at) });
+		struct figures *figures = figures_for(profile_of(sum), table, text_get(&in));
 		figures->doubtful += varint_get(&in);
 		figures->unfinished += varint_get(&in);
 		figures->all_ns += get_wide(&in);

@@ -452,7 +452,7 @@ struct error *span_tables_keep_usable(struct span_tables *tables, struct engine 
 			continue;
 		}
 		error_append(err, "; profile/ goes on without spans/%s", table->path);
-		engine->options.log(engine->options.log_arg, err->message);
+		engine_log(engine, err->message);
 		error_destroy(err);
 		vector_push(&left_out->list, table);
 	}

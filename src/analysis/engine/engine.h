@@ -109,6 +109,11 @@ bool engine_get_record(struct engine *engine, enum record_kind kind, uint64_t ha
 void engine_put_record(struct engine *engine, enum record_kind kind, uint64_t hash,
 		       const struct buffer *data);
 
+static inline void engine_log(const struct engine *engine, const char *message)
+{
+	engine->options.log(engine->options.log_arg, message);
+}
+
 static inline size_t engine_chapter_count(const struct engine *engine)
 {
 	return engine->schedule->chapters->list.count;

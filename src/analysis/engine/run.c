@@ -128,8 +128,8 @@ struct text span_row_name(const struct span_row *row)
 {
 	if (row->run)
 		return row->run->table->tracker->name_row(row);
-	struct varint_reader in = row->stored_values, name = varint_get_bytes(&in);
-	return (struct text){ (const char *)name.at, (size_t)(name.end - name.at) };
+	struct varint_reader in = row->stored_values;
+	return text_get(&in);
 }
 
 void span_row_columns(const struct span_row *row, struct datum *ret, size_t count)

@@ -55,11 +55,6 @@ static ALWAYS_INLINE int64_t run_integer(const struct run *run, enum argument wh
 	return field_integer(run->event, run->meaning->fields[which]);
 }
 
-static inline struct text run_text(const struct run *run, enum argument which)
-{
-	return field_text(run->event, run->meaning->fields[which]);
-}
-
 static ALWAYS_INLINE int64_t run_own_integer(const struct run *run, unsigned int which)
 {
 	return field_integer(run->event, run->own->fields[which]);

@@ -30,7 +30,7 @@ void row_writer_put(struct row_writer *writer, const struct span_row *row, size_
 	writer->last = head;
 	struct text name = span_row_name(row);
 	writer->values.length = 0;
-	varint_put_bytes(&writer->values, name.bytes, name.length);
+	text_put(&writer->values, name);
 	vector_reserve(&writer->columns, column_count + 1);
 	span_row_columns(row, writer->columns.items, column_count);
 	datums_encode(&writer->values, writer->columns.items, column_count);

@@ -75,12 +75,7 @@ static inline bool trace_is_user_space(const struct trace_meaning *trace)
 	return trace->origin.tracer == TRACER_LTTNG_UST;
 }
 
-/* For an event as a cursor gives it. Each takes a field of its contexts or payload, or NULL. */
-static inline int64_t event_integer(struct event *event, const struct field_class *field)
-{
-	return field ? (int64_t)event_slots(event)[field->slot].number : ID_NONE;
-}
-
+/* For an event as a cursor gives it. @field is of its contexts or payload, or NULL. */
 static inline struct text event_text(struct event *event, const struct field_class *field)
 {
 	if (!field)

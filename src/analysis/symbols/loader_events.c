@@ -181,7 +181,7 @@ void loader_note_put(const struct loader_note *note, struct buffer *out)
 	varint_put(out, note->base);
 	varint_put(out, note->number);
 	varint_put(out, note->flags);
-	varint_put_bytes(out, note->text.bytes, note->text.length);
+	text_put(out, note->text);
 }
 
 struct loader_note loader_note_decode(struct varint_reader *in)
@@ -193,7 +193,6 @@ struct loader_note loader_note_decode(struct varint_reader *in)
 	note.base = varint_get(in);
 	note.number = varint_get(in);
 	note.flags = varint_get(in);
-	struct varint_reader text = varint_get_bytes(in);
-	note.text = (struct text){ (const char *)text.at, (size_t)(text.end - text.at) };
+	note.text = text_get(in);
 	return note;
 }

@@ -28,7 +28,7 @@ static void add_chapter(struct sum *sum, const struct attribution *chapter)
 		varint_put(notes_of(sum), chapter->schedule->meanings->classes[event->class].trace);
 		varint_put(notes_of(sum),
 			   (uint32_t)field_integer(event, own->fields[BLOCK_DEVICE]));
-		varint_put_bytes(notes_of(sum), name.bytes, name.length);
+		text_put(notes_of(sum), name);
 	}
 }
 
@@ -81,8 +81,7 @@ static void index_names(struct disk_names *disks)
 		uint64_t trace = varint_get(&in);
 		struct id_entry *entry =
 			id_map_entry(&disks->indexes, (struct id_key){ trace, varint_get(&in) });
-		struct varint_reader bytes = varint_get_bytes(&in);
-		struct text name = { (const char *)bytes.at, (size_t)(bytes.end - bytes.at) };
+		struct text name = text_get(&in);
 		if (!entry->value) {
 			vector_push(&disks->names, name);
 			id_map_set(&disks->indexes, entry, (uint32_t)disks->names.count);

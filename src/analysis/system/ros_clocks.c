@@ -144,7 +144,7 @@ static uint64_t note_order(struct ros_clocks *clocks, const struct engine *engin
 		"doubtful; correct a clock with -o shift=",
 		hosts[take->host]->name, (uint64_t)published->key - (uint64_t)take->key,
 		hosts[published->host]->name);
-	engine->options.log(engine->options.log_arg, message);
+	engine_log(engine, message);
 	return hash_bytes(0, &pair, sizeof(pair));
 }
 

@@ -59,8 +59,7 @@ static void add_object(struct ros_graph *graph, struct ros_object object)
 			return;
 		id_map_set(&graph->started, entry, true);
 	}
-	struct text *name = &object.name;
-	name->bytes = arena_strndup(&graph->names, name->length ? name->bytes : "", name->length);
+	object.name = text_copy(&graph->names, object.name);
 	vector_push(&graph->objects, object);
 }
 
@@ -114,7 +113,7 @@ static void save(struct sum *sum, struct buffer *out)
 	struct ros_object last = { 0 };
 	vector_for_each(object, &graph_of(sum)->objects) {
 		delta_put(out, &last, object, PLAIN_SIZE);
-		varint_put_bytes(out, object->name.bytes, object->name.length);
+		text_put(out, object->name);
 		last = *object;
 	}
 }
@@ -123,8 +122,7 @@ static void merge(struct sum *sum, struct varint_reader in)
 {
 	for (struct ros_object object = { 0 }; varint_more(&in);) {
 		delta_get(&in, &object, PLAIN_SIZE);
-		struct varint_reader name = varint_get_bytes(&in);
-		object.name = (struct text){ (const char *)name.at, (size_t)(name.end - name.at) };
+		object.name = text_get(&in);
 		add_object(graph_of(sum), object);
 	}
 	if (graph_of(sum)->objects.count > LIMIT_ROS_HANDLES)
@@ -325,7 +323,7 @@ static void log_unnamed(const struct ros_graph *graph, const struct engine *engi
 	else
 		buffer_puts(&message, "a process");
 	buffer_printf(&message, " have no names: %s", why_unnamed(graph, engine, start));
-	engine->options.log(engine->options.log_arg, buffer_string(&message));
+	engine_log(engine, buffer_string(&message));
 }
 
 /* Returns a hash of all that lookups depend on. */

@@ -102,11 +102,9 @@ void thread_table_decode(struct thread_table *table, struct varint_reader *in)
 	decode_changes(table, in);
 	delta_get_vector(in, &table->processes);
 	for (uint64_t count = varint_get(in); count; count--) {
-		struct varint_reader name = varint_get_bytes(in);
-		size_t length = (size_t)(name.end - name.at);
-		const char *bytes =
-			length ? arena_strndup(&table->arena, (const char *)name.at, length) : NULL;
-		vector_push(&table->names, (struct text){ bytes, length });
+		struct text name = text_get(in);
+		vector_push(&table->names,
+			    name.length ? text_copy(&table->arena, name) : (struct text){ 0 });
 	}
 }
 
