@@ -141,7 +141,7 @@ static struct allocation allocation_of(const struct live_block *block, const str
 		{ { block->key, block->bit, 0, block->packet, source->stream, source->class },
 		  source->lag,
 		  .thread = source->thread,
-		  CPU_NONE,
+		  .cpu = CPU_NONE,
 		  .flags = source->is_doubtful ? SPAN_IS_DOUBTFUL : 0 },
 		source->asker,
 		key.id,
@@ -295,8 +295,9 @@ static void begin(struct run *run, struct state_key heap, uint64_t address)
 	struct span span = { 0 };
 	span_start(run, &span);
 	block = state_add(run->state, key_in(heap, SCOPE_BLOCK, address));
-	*block = (struct live_block){ run->key, (uint64_t)run_own_integer(run, OWN_SIZE),
-				      .packet = span.begin.packet, (uint32_t)span.begin.bit };
+	*block =
+		(struct live_block){ run->key, (uint64_t)run_own_integer(run, OWN_SIZE),
+				     .packet = span.begin.packet, .bit = (uint32_t)span.begin.bit };
 	if (run->own->fields[OWN_COUNT])
 		block->bytes *= (uint64_t)run_own_integer(run, OWN_COUNT);
 	struct allocation allocation =
@@ -425,10 +426,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker allocations_tracker = {
-	"allocations",
-	1,
-	columns,
-	NOT_SHOWN,
+	.name = "allocations",
+	.version = 1,
+	.columns = columns,
+	.shown = NOT_SHOWN,
 	.begins = BIT(EVENT_ALLOCATE) | BIT(EVENT_REALLOCATE),
 	.ends = BIT(EVENT_FREE),
 	.others = CALL_ACTIONS | BIT(EVENT_EXEC),
@@ -530,10 +531,10 @@ static void fill_total(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker heap_bytes_tracker = {
-	"heap bytes",
-	1,
-	(const struct span_column[]){ { { "value", ROW_UINT64 } }, { { NULL } } },
-	SHOWN_AS_COUNTERS,
+	.name = "heap bytes",
+	.version = 1,
+	.columns = (const struct span_column[]){ { { "value", ROW_UINT64 } }, { { NULL } } },
+	.shown = SHOWN_AS_COUNTERS,
 	.begins = BIT(EVENT_ALLOCATE) | BIT(EVENT_REALLOCATE),
 	.ends = BIT(EVENT_FREE),
 	.others = BIT(EVENT_EXEC),

@@ -256,7 +256,12 @@ static struct request describe(const struct run *run, struct access access, stru
 	int64_t bytes = access.count			  ? (int64_t)access.count * SECTOR_BYTES
 			: access.operation == BLOCK_FLUSH ? 0
 							  : run_own_integer(run, BLOCK_BYTES);
-	struct request request = { .access = access, queuing.key, bytes, 0, device_at_hand(run) };
+	struct request request = {
+		.access = access,
+		.queued_at = queuing.key,
+		.bytes = bytes,
+		.device = device_at_hand(run),
+	};
 	span_start(run, &request.span);
 	request.span.thread = queuing.thread;
 	request.span.owner = OWNER_DISK;
@@ -435,10 +440,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker block_tracker = {
-	"block",
-	2,
-	columns,
-	SHOWN_ON_CPUS,
+	.name = "block",
+	.version = 2,
+	.columns = columns,
+	.shown = SHOWN_ON_CPUS,
 	.begins = BIT(BLOCK_ISSUE),
 	.ends = BIT(BLOCK_COMPLETE),
 	.others = BIT(BLOCK_INSERT) | BIT(BLOCK_REQUEUE),

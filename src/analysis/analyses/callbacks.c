@@ -145,10 +145,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker callbacks_tracker = {
-	"callbacks",
-	1,
-	columns,
-	SHOWN_ON_THREADS,
+	.name = "callbacks",
+	.version = 1,
+	.columns = columns,
+	.shown = SHOWN_ON_THREADS,
 	.begins = BIT(ROS_CALLBACK_START),
 	.ends = BIT(ROS_CALLBACK_END),
 	.others = ROS_DEFINITIONS, /* so that their losses count */

@@ -116,10 +116,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker calls_tracker = {
-	"calls",
-	1,
-	columns,
-	SHOWN_ON_THREADS,
+	.name = "calls",
+	.version = 1,
+	.columns = columns,
+	.shown = SHOWN_ON_THREADS,
 	.begins = BIT(EVENT_CALL_ENTRY),
 	.ends = BIT(EVENT_CALL_EXIT),
 	.others = BIT(EVENT_EXEC),

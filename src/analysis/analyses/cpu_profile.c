@@ -105,8 +105,14 @@ struct error *cpu_load_find(struct engine *engine, const struct row_scope *scope
 			    const struct load_layout *layout, struct load_cells *ret)
 {
 	static const struct reducer reducer = {
-		"cpus", 1,     sizeof(struct load_sum), ROWS_THAT_OVERLAP, add_row, .save = save,
-		merge,	deinit
+		.name = "cpus",
+		.version = 1,
+		.size = sizeof(struct load_sum),
+		.reach = ROWS_THAT_OVERLAP,
+		.add_row = add_row,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
 	};
 	struct span_table *table = engine_table_of(engine, &cpu_time_tracker);
 	AUTO(plan) plan;
@@ -231,14 +237,16 @@ static void deinit_times(struct sum *sum)
 struct error *cpu_load_choose_threads(struct engine *engine, const struct row_scope *scope,
 				      struct load_layout *layout)
 {
-	static const struct reducer reducer = { "busy times",
-						1,
-						sizeof(struct busy_times),
-						ROWS_THAT_OVERLAP,
-						add_busy_row,
-						.save = save_times,
-						merge_times,
-						deinit_times };
+	static const struct reducer reducer = {
+		.name = "busy times",
+		.version = 1,
+		.size = sizeof(struct busy_times),
+		.reach = ROWS_THAT_OVERLAP,
+		.add_row = add_busy_row,
+		.save = save_times,
+		.merge = merge_times,
+		.deinit = deinit_times,
+	};
 	struct span_table *table = engine_table_of(engine, &cpu_time_tracker);
 	AUTO(plan) plan;
 	TRY(plan_init(&plan, engine, &table, 1));

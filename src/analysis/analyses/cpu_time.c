@@ -89,8 +89,8 @@ static struct text name_row(const struct span_row *row)
 }
 
 const struct tracker cpu_time_tracker = {
-	"cpu-time",
-	1,
+	.name = "cpu-time",
+	.version = 1,
 	.begins = BIT(EVENT_SWITCH) | BIT(EVENT_SWITCH_IN),
 	.ends = SWITCHES,
 	.others = BIT(EVENT_IRQ_ENTRY) | BIT(EVENT_IRQ_EXIT) | BIT(EVENT_SOFTIRQ_ENTRY) |

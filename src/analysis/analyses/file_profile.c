@@ -98,9 +98,16 @@ static const struct row_column columns[] = {
 static struct error *make_rows(struct engine *engine, const struct row_scope *scope,
 			       struct row_source **ret)
 {
-	static const struct reducer reducer = { "files",       1,	sizeof(struct file_profile),
-						ROWS_THAT_END, add_row, .save = save,
-						merge,	       deinit };
+	static const struct reducer reducer = {
+		.name = "files",
+		.version = 1,
+		.size = sizeof(struct file_profile),
+		.reach = ROWS_THAT_END,
+		.add_row = add_row,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
+	};
 	struct span_table *table = engine_table_of(engine, &io_tracker);
 	AUTO(plan) plan;
 	TRY(plan_init(&plan, engine, &table, 1));

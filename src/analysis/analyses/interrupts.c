@@ -101,10 +101,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker interrupts_tracker = {
-	"interrupts",
-	1,
-	columns,
-	SHOWN_ON_CPUS,
+	.name = "interrupts",
+	.version = 1,
+	.columns = columns,
+	.shown = SHOWN_ON_CPUS,
 	.begins = BIT(EVENT_IRQ_ENTRY) | BIT(EVENT_SOFTIRQ_ENTRY),
 	.ends = BIT(EVENT_IRQ_EXIT) | BIT(EVENT_SOFTIRQ_EXIT),
 	.events = { [TRACER_LTTNG_KERNEL] =

@@ -206,7 +206,7 @@ static void describe(struct run *run, struct open_call *open, uint32_t index)
 	*open = (struct open_call){ .call = syscall_at_hand(run),
 				    .fd = -1,
 				    .index = (uint16_t)index,
-				    (uint16_t)file_calls[index].effect };
+				    .effect = (uint16_t)file_calls[index].effect };
 	span_start(run, &open->span);
 	span_doubt_emitter(run, &open->span);
 }
@@ -407,10 +407,10 @@ static const struct bound_meaning *bind_class(const struct span_table *table,
 }
 
 const struct tracker io_tracker = {
-	"io",
-	2,
-	columns,
-	SHOWN_AS_FILES,
+	.name = "io",
+	.version = 2,
+	.columns = columns,
+	.shown = SHOWN_AS_FILES,
 	.begins = BIT(FILE_TRANSFER_ENTRY),
 	.ends = BIT(FILE_TRANSFER_EXIT),
 	.others = BIT(FILE_OTHER_CALL) | BIT(FILE_DUMPED) | BIT(FILE_TABLE_DUMPED) |

@@ -130,8 +130,14 @@ static struct error *make_rows(struct engine *engine, const struct row_scope *sc
 			       struct row_source **ret)
 {
 	static const struct reducer reducer = {
-		"leaks", 1,	sizeof(struct leaks), ROWS_THAT_OVERLAP, add_row, .save = save,
-		merge,	 deinit
+		.name = "leaks",
+		.version = 1,
+		.size = sizeof(struct leaks),
+		.reach = ROWS_THAT_OVERLAP,
+		.add_row = add_row,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
 	};
 	struct span_table *table = engine_table_of(engine, &allocations_tracker);
 	AUTO(plan) plan;

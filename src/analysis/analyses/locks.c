@@ -220,7 +220,7 @@ static void wake(struct run *run, unsigned int argument)
 static void describe(struct run *run, struct wait *wait, bool is_futex)
 {
 	*wait = (struct wait){ .asker = { ID_NONE, ID_NONE },
-			       (uint64_t)run_own_integer(run, OWN_ADDRESS),
+			       .address = (uint64_t)run_own_integer(run, OWN_ADDRESS),
 			       .process = process_at_hand(run),
 			       .is_futex = is_futex };
 	span_start(run, &wait->span);
@@ -441,10 +441,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker locks_tracker = {
-	"locks",
-	1,
-	columns,
-	SHOWN_ON_THREADS,
+	.name = "locks",
+	.version = 1,
+	.columns = columns,
+	.shown = SHOWN_ON_THREADS,
 	.begins = BIT(EVENT_ASK) | BIT(EVENT_FUTEX),
 	.ends = BIT(EVENT_ANSWER) | BIT(EVENT_FUTEX_EXIT),
 	.others = BIT(EVENT_TRY) | BIT(EVENT_RELEASED) | BIT(EVENT_RELEASING) | CALL_ACTIONS |

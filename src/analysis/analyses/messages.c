@@ -123,7 +123,7 @@ static const struct ros_object *name_publisher(struct run *run, struct message *
 static void take_publish(struct run *run)
 {
 	struct message message = { .action = (uint16_t)run->own->action,
-				   ros_process(run->threads, run->event, run->trace) };
+				   .process = ros_process(run->threads, run->event, run->trace) };
 	span_start(run, &message.span);
 	span_doubt_emitter(run, &message.span);
 	name_publisher(run, &message, ROS_PUBLISHER, run_own_integer(run, ROS_HANDLE));
@@ -398,10 +398,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker messages_tracker = {
-	"messages",
-	1,
-	columns,
-	SHOWN_AS_ARROWS,
+	.name = "messages",
+	.version = 1,
+	.columns = columns,
+	.shown = SHOWN_AS_ARROWS,
 	.begins = BIT(ROS_STAMP) | BIT(ROS_INTRA_PUBLISH),
 	.ends = BIT(ROS_TAKE) | BIT(ROS_DISPATCH) | BIT(ROS_DEQUEUE) | BIT(ROS_INTRA_DISPATCH),
 	.others = ~(BIT(EVENT_FIRST_OWN) - 1),

@@ -239,7 +239,7 @@ static void fill_side(const struct span_row *row, enum span_side side, struct ev
 	struct table *table = catalog->classes[event->class].table;
 	const struct pair_class *classes = pair_settings_of(run)->classes.items, *class = classes;
 	while (class->side != side || class->events->table != table)
-		class ++;
+		class += 1;
 	const size_t *places = ((const size_t *const *)run->table->layout)[class - classes];
 	const struct columns *columns = catalog_columns(catalog, table);
 	const struct table_reader *reader = run_reader(run, event->class);

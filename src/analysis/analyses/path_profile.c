@@ -168,7 +168,15 @@ static struct error *write_folded(struct engine *engine, const struct row_scope 
 	return stack_tree_write(&folding.whole, out);
 }
 
-const struct summary critical_path_summary = { "critical-path", make_rows, .needs = &states_tracker,
-					       .is_of_one_thread = true };
-const struct summary folded_path_summary = { "critical-path.folded", .write = write_folded,
-					     .needs = &states_tracker, .is_of_one_thread = true };
+const struct summary critical_path_summary = {
+	.name = "critical-path",
+	.make_rows = make_rows,
+	.needs = &states_tracker,
+	.is_of_one_thread = true,
+};
+const struct summary folded_path_summary = {
+	.name = "critical-path.folded",
+	.write = write_folded,
+	.needs = &states_tracker,
+	.is_of_one_thread = true,
+};

@@ -486,8 +486,14 @@ struct error *chapter_states_find(struct chapter_states *states, uint32_t thread
 	const struct path_index *index = states->index;
 	const struct life *life = &index->lives[thread];
 	if (life->parent && key < life->begin) {
-		*ret = (struct path_state){ INT64_MIN,	  life->begin, thread,
-					    life->parent, PATH_UNBORN, life->birth_is_doubtful };
+		*ret = (struct path_state){
+			.begin = INT64_MIN,
+			.end = life->begin,
+			.thread = thread,
+			.next = life->parent,
+			.kind = PATH_UNBORN,
+			.is_doubtful = life->birth_is_doubtful,
+		};
 		return NULL;
 	}
 	const struct path_state *crossing = find_next(&index->crossing, thread, key);

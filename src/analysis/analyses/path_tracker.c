@@ -182,8 +182,8 @@ static const struct bound_meaning *bind(const struct span_table *table,
 struct span_table *path_table(struct engine *engine)
 {
 	static const struct tracker tracker = {
-		"critical-path",
-		1,
+		.name = "critical-path",
+		.version = 1,
 		.begins = STATE_BEGINNINGS,
 		.ends = SWITCHES,
 		.others = STATE_ACTIONS | BIT(EVENT_SEGMENT_SENT),

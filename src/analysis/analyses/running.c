@@ -42,10 +42,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker running_tracker = {
-	"running",
-	1,
-	columns,
-	SHOWN_AS_TURNS,
+	.name = "running",
+	.version = 1,
+	.columns = columns,
+	.shown = SHOWN_AS_TURNS,
 	.begins = BIT(EVENT_SWITCH) | BIT(EVENT_SWITCH_IN),
 	.ends = SWITCHES,
 	.events = SWITCH_EVENTS,

@@ -174,9 +174,16 @@ static void list_figures(struct row_source *rows, const char *table, struct figu
 static struct error *make_rows(struct engine *engine, const struct row_scope *scope,
 			       struct row_source **ret)
 {
-	static const struct reducer reducer = { "spans",       1,	sizeof(struct span_profile),
-						ROWS_THAT_END, add_row, .save = save,
-						merge,	       deinit };
+	static const struct reducer reducer = {
+		.name = "spans",
+		.version = 1,
+		.size = sizeof(struct span_profile),
+		.reach = ROWS_THAT_END,
+		.add_row = add_row,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
+	};
 	AUTO(span_tables) tables = { 0 };
 	AUTO(span_tables) left_out = { 0 };
 	span_tables_find(&tables, engine, engine->schedule->selection->table_counts);

@@ -86,8 +86,8 @@ static uint64_t hash_name(const struct span_row *row)
 }
 
 static const struct tracker stretches_tracker = {
-	"stacks",
-	2,
+	.name = "stacks",
+	.version = 2,
 	.begins = BIT(EVENT_CALL_ENTRY),
 	.ends = BIT(EVENT_CALL_EXIT),
 	.others = BIT(EVENT_EXEC) | BIT(EVENT_OF_PROGRAM),

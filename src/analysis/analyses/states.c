@@ -329,10 +329,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker states_tracker = {
-	"states",
-	STATES_VERSION,
-	columns,
-	NOT_SHOWN,
+	.name = "states",
+	.version = STATES_VERSION,
+	.columns = columns,
+	.shown = NOT_SHOWN,
 	.begins = STATE_BEGINNINGS,
 	.ends = SWITCHES,
 	.others = STATE_ACTIONS,

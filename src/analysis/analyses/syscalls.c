@@ -85,10 +85,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker syscalls_tracker = {
-	"syscalls",
-	2,
-	columns,
-	SHOWN_ON_THREADS,
+	.name = "syscalls",
+	.version = 2,
+	.columns = columns,
+	.shown = SHOWN_ON_THREADS,
 	.begins = BIT(EVENT_SYSCALL_ENTRY),
 	.ends = BIT(EVENT_SYSCALL_EXIT),
 	.others = BIT(EVENT_EXEC),

@@ -74,11 +74,9 @@ static void add_row(struct sum *sum, const struct span_row *row)
 			figures_of(sum, span->thread)[INTERRUPT_NS] += (uint64_t)ns;
 	} else if (state_of_span(span) != STATE_RUNNING) {
 		int64_t ns = sum_clip(sum, span->begin.key, state_row_until(schedule, row));
+		int figure = span_is_runnable(span) ? RUNNABLE_NS : BLOCKED_NS;
 		if (ns)
-			figures_of(
-				sum,
-				span->thread)[span_is_runnable(span) ? RUNNABLE_NS : BLOCKED_NS] +=
-				(uint64_t)ns;
+			figures_of(sum, span->thread)[figure] += (uint64_t)ns;
 	}
 }
 
@@ -379,15 +377,17 @@ static void rank_threads(struct thread_rows *rows)
 static struct error *make_rows(struct engine *engine, const struct row_scope *scope,
 			       struct row_source **ret)
 {
-	static const struct reducer reducer = { "threads",
-						4,
-						sizeof(struct thread_profile),
-						ROWS_THAT_OVERLAP,
-						add_row,
-						add_chapter,
-						save,
-						merge,
-						deinit };
+	static const struct reducer reducer = {
+		.name = "threads",
+		.version = 4,
+		.size = sizeof(struct thread_profile),
+		.reach = ROWS_THAT_OVERLAP,
+		.add_row = add_row,
+		.add_chapter = add_chapter,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
+	};
 	const struct schedule *schedule = engine->schedule;
 	const void *facts;
 	TRY(engine_prescan(engine, &recorded_prescan, &facts, NULL));

@@ -104,8 +104,8 @@ static int64_t counts_until(const struct schedule *schedule, const struct span_r
 }
 
 static const struct tracker waits_tracker = {
-	"waits",
-	STATES_VERSION << 8 | 1,
+	.name = "waits",
+	.version = STATES_VERSION << 8 | 1,
 	.begins = STATE_BEGINNINGS,
 	.ends = SWITCHES,
 	.others = STATE_ACTIONS | CALL_ACTIONS | BIT(EVENT_EXEC),
@@ -125,5 +125,8 @@ static struct error *write_waits(struct engine *engine, const struct row_scope *
 	return folded_write(engine, &rows, scope, out);
 }
 
-const struct summary waits_summary = { "waits.folded", .write = write_waits,
-				       .needs = &states_tracker };
+const struct summary waits_summary = {
+	.name = "waits.folded",
+	.write = write_waits,
+	.needs = &states_tracker,
+};

@@ -107,10 +107,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 const struct tracker wakeups_tracker = {
-	"wakeups",
-	3,
-	columns,
-	SHOWN_AS_WAKES,
+	.name = "wakeups",
+	.version = 3,
+	.columns = columns,
+	.shown = SHOWN_AS_WAKES,
 	.begins = WAKES,
 	.ends = SWITCHES,
 	.others = HANDLER_ACTIONS,

@@ -58,14 +58,16 @@ static int compare_rows(const void *left, const void *right)
 struct error *crossing_find(const struct plan *plan, const struct row_scope *scope, int64_t last,
 			    struct crossing *ret)
 {
-	static const struct reducer reducer = { "crossing",
-						1,
-						sizeof(struct gathered),
-						ROWS_THAT_OVERLAP,
-						add_row,
-						.save = save,
-						merge,
-						deinit };
+	static const struct reducer reducer = {
+		.name = "crossing",
+		.version = 1,
+		.size = sizeof(struct gathered),
+		.reach = ROWS_THAT_OVERLAP,
+		.add_row = add_row,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
+	};
 	struct row_scope moment = *scope;
 	moment.from = moment.until = MIN(last, plan->engine->schedule->selection->last_key);
 	struct gathered gathered = { 0 };

@@ -85,8 +85,14 @@ struct error *folded_write(struct engine *engine, const struct folded_rows *rows
 			   const struct row_scope *scope, struct buffer *out)
 {
 	static const struct reducer reducer = {
-		"folded", 1,	 sizeof(struct folded), ROWS_THAT_OVERLAP, add_row, .save = save,
-		merge,	  deinit
+		.name = "folded",
+		.version = 1,
+		.size = sizeof(struct folded),
+		.reach = ROWS_THAT_OVERLAP,
+		.add_row = add_row,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
 	};
 	struct span_table *table = engine_table_of(engine, rows->tracker);
 	if (!span_table_is_declared(table))

@@ -147,10 +147,12 @@ static struct error *give_table(const struct plan *plan, size_t table, struct va
 			continue;
 		AUTO(plan) own;
 		TRY(plan_init(&own, plan->engine, &plan->tables[table], 1));
-		struct relay relay = { { sink->scope, true, sink->takes_halves, true,
-					 .take = relay_row },
-				       sink,
-				       table };
+		struct relay relay = {
+			{ sink->scope, .takes_overlaps = true, .takes_halves = sink->takes_halves,
+			  .is_light = true, .take = relay_row },
+			sink,
+			table,
+		};
 		TRY(plan_run(&own, chapter, &relay.sink));
 	}
 	return NULL;

@@ -60,8 +60,8 @@ static struct error *add_up(const struct work *work, struct part *part)
 	AUTO_POINTER(struct sum) sum = xcalloc(1, reducer->size);
 	sum->reduction = reduction;
 	struct adder adder = {
-		{ reduction->scope, reducer->reach == ROWS_THAT_OVERLAP, true, true,
-		  .take = add_row,
+		{ reduction->scope, .takes_overlaps = reducer->reach == ROWS_THAT_OVERLAP,
+		  .takes_halves = true, .is_light = true, .take = add_row,
 		  .end_chapter = part->is_in_window && reducer->add_chapter ? add_chapter : NULL },
 		sum
 	};

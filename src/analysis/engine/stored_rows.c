@@ -22,8 +22,13 @@ struct event_place span_row_end(const struct span_row *row)
 
 void row_writer_put(struct row_writer *writer, const struct span_row *row, size_t column_count)
 {
-	struct row_head head = { *row->span,	       span_row_end(row),      0,
-				 (uint32_t)row->table, (uint16_t)row->outcome, row->is_doubtful };
+	struct row_head head = {
+		.span = *row->span,
+		.end = span_row_end(row),
+		.table = (uint32_t)row->table,
+		.outcome = (uint16_t)row->outcome,
+		.is_doubtful = row->is_doubtful,
+	};
 	head.span.begin.hint = head.end.hint = 0;
 	head.duration_offset = (int64_t)((uint64_t)row->duration - (uint64_t)key_difference(&head));
 	delta_put(&writer->out, &writer->last, &head, sizeof(head));

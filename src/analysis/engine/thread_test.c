@@ -95,8 +95,13 @@ static struct thread_test *test_of(const struct event_test *test)
 static struct error *prepare(struct event_test *base)
 {
 	static const struct reducer reducer = {
-		"thread test", 1,     sizeof(struct flip_sum), .add_chapter = add_chapter, save,
-		merge,	       deinit
+		.name = "thread test",
+		.version = 1,
+		.size = sizeof(struct flip_sum),
+		.add_chapter = add_chapter,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
 	};
 	struct thread_test *test = test_of(base);
 	if (test->prepared)
@@ -147,13 +152,15 @@ struct event_test *thread_test_create(struct engine *engine, const struct thread
 	static const struct event_test_ops ops = { prepare, accepts, destroy };
 	size_t stream_count = engine->schedule->selection->stream_count;
 	struct thread_test *test = xmalloc(sizeof(*test));
-	*test = (struct thread_test){ { &ops, 1, thread_lists_hash(lists, count) },
-				      engine,
-				      .list_count = count,
-				      from,
-				      until,
-				      .stream_count = stream_count,
-				      xcalloc(stream_count, sizeof(*test->streams)) };
+	*test = (struct thread_test){
+		{ &ops, 1, thread_lists_hash(lists, count) },
+		.engine = engine,
+		.list_count = count,
+		.from = from,
+		.until = until,
+		.stream_count = stream_count,
+		.streams = xcalloc(stream_count, sizeof(*test->streams)),
+	};
 	pthread_mutex_init(&test->mutex, NULL);
 	test->lists = ARENA_NEW(&test->arena, struct thread_list, count);
 	for (size_t i = 0; i < count; i++)

@@ -141,10 +141,14 @@ void meanings_init(struct meanings *meanings, const struct trace_set *trace_set,
 {
 	struct catalog *catalog = trace_set->catalog;
 	size_t trace_count = trace_set->traces.count, class_count = catalog->class_count;
-	*meanings =
-		(struct meanings){ catalog,	xcalloc(trace_count, sizeof(*meanings->traces)),
-				   trace_count, xcalloc(class_count, sizeof(*meanings->classes)),
-				   class_count, .binder = { rules, catalog } };
+	*meanings = (struct meanings){
+		.catalog = catalog,
+		.traces = xcalloc(trace_count, sizeof(*meanings->traces)),
+		.trace_count = trace_count,
+		.classes = xcalloc(class_count, sizeof(*meanings->classes)),
+		.class_count = class_count,
+		.binder = { rules, catalog },
+	};
 	const struct ruled_class *ruled =
 		rules ? ruled_classes_find(&meanings->binder, &meanings->hash) : NULL;
 	rule_tables_init(&meanings->ruled, &meanings->binder);

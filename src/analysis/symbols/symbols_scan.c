@@ -55,10 +55,15 @@ static void deinit_notes(struct sum *sum)
 
 struct error *scan_loader_notes(struct engine *engine, struct buffer *out)
 {
-	static const struct reducer reducer = { "loader notes",	      1,
-						sizeof(struct notes), .add_chapter = add_notes,
-						save_notes,	      merge_notes,
-						deinit_notes };
+	static const struct reducer reducer = {
+		.name = "loader notes",
+		.version = 1,
+		.size = sizeof(struct notes),
+		.add_chapter = add_notes,
+		.save = save_notes,
+		.merge = merge_notes,
+		.deinit = deinit_notes,
+	};
 	AUTO(loader_classes) classes;
 	loader_classes_init(&classes, engine->meanings, engine->meanings->catalog);
 	if (!classes.has_any)
@@ -210,10 +215,15 @@ static void search_deinit(struct search *search)
 struct error *scan_addresses(struct engine *engine, const struct address_scan *scan,
 			     struct address_keys *ret)
 {
-	static const struct reducer reducer = { "addresses",	      1,
-						sizeof(struct found), .add_chapter = add_addresses,
-						save_addresses,	      merge_addresses,
-						deinit_addresses };
+	static const struct reducer reducer = {
+		.name = "addresses",
+		.version = 1,
+		.size = sizeof(struct found),
+		.add_chapter = add_addresses,
+		.save = save_addresses,
+		.merge = merge_addresses,
+		.deinit = deinit_addresses,
+	};
 	AUTO(search) search = { scan };
 	address_fields_init(&search.fields, scan->use, engine->meanings);
 	log_missing_dumps(engine, &search);

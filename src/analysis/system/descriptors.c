@@ -100,9 +100,9 @@ static struct file_table *hold_new(struct run *run, struct holder *holder,
 	*table = model ? *model
 		       : (struct file_table){ .trace = run->trace,
 					      .since = run->key,
-					      INT64_MIN,
-					      INT64_MAX,
-					      INT64_MIN };
+					      .changed_at = INT64_MIN,
+					      .raced_from = INT64_MAX,
+					      .raced_until = INT64_MIN };
 	table->tree = tree_copy(run->state, table->tree);
 	table->holders = 0;
 	table->address = 0;
@@ -255,7 +255,7 @@ struct open_file descriptor_find(struct run *run, int32_t fd)
 	uint32_t flags = is_unsure * FILE_IS_DOUBTFUL |
 			 (!found || found->closing_exec) * FILE_CLOSES_ON_EXEC;
 	if (!found)
-		return (struct open_file){ .flags = flags, INT64_MIN };
+		return (struct open_file){ .flags = flags, .since = INT64_MIN };
 	return (struct open_file){ text_in(state_bytes(run->state, found)), found->flags | flags,
 				   found->since };
 }

@@ -50,8 +50,13 @@ static void deinit(struct sum *sum)
 static struct error *scan(struct engine *engine, struct disk_names *ret)
 {
 	static const struct reducer reducer = {
-		"disk names", 1,     sizeof(struct disk_names), .add_chapter = add_chapter, save,
-		merge,	      deinit
+		.name = "disk names",
+		.version = 1,
+		.size = sizeof(struct disk_names),
+		.add_chapter = add_chapter,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
 	};
 	const struct catalog *catalog = engine->meanings->catalog;
 	const uint64_t *counts = engine->schedule->selection->table_counts;

@@ -151,8 +151,13 @@ static uint64_t note_order(struct ros_clocks *clocks, const struct engine *engin
 static struct error *compare_hosts(struct ros_clocks *clocks, struct engine *engine, uint64_t *hash)
 {
 	struct reducer reducer = {
-		"ROS 2 takes", 1,     sizeof(struct sightings), .add_chapter = add_takes, save,
-		merge,	       deinit
+		.name = "ROS 2 takes",
+		.version = 1,
+		.size = sizeof(struct sightings),
+		.add_chapter = add_takes,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
 	};
 	AUTO(sightings) takes = { 0 };
 	TRY(ros_scan(engine, &reducer, BIT(ROS_TAKE) | BIT(ROS_DISPATCH), NULL, 0, &takes.sum));

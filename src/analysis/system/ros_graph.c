@@ -302,8 +302,7 @@ static const char *why_unnamed(const struct ros_graph *graph, const struct engin
 	if (!trace_declares(meanings->catalog, meanings->traces[start->trace].trace->schema->class,
 			    "ros2:rcl_node_init"))
 		return "the events that name them are not enabled, or tracing began after its "
-		       "nodes "
-		       "did; enable ros2:*, and start tracing first";
+		       "nodes did; enable ros2:*, and start tracing first";
 	if (!has_any(graph, ROS_NODE, start->process))
 		return "tracing began after its nodes did, and ROS 2 tells names only as it makes "
 		       "them; start tracing first";
@@ -364,8 +363,13 @@ static void destroy(void *facts)
 static struct error *load(struct engine *engine, void **facts, uint64_t *hash)
 {
 	static const struct reducer reducer = {
-		"ROS 2 graph", 1,     sizeof(struct ros_graph), .add_chapter = add_chapter, save,
-		merge,	       deinit
+		.name = "ROS 2 graph",
+		.version = 1,
+		.size = sizeof(struct ros_graph),
+		.add_chapter = add_chapter,
+		.save = save,
+		.merge = merge,
+		.deinit = deinit,
 	};
 	struct ros_graph *graph = *facts = xcalloc(1, sizeof(*graph));
 	struct error *err = ros_scan(engine, &reducer, ROS_DEFINITIONS | BIT(ROS_CALLBACK_START),

@@ -102,10 +102,10 @@ static void fill_row(const struct span_row *row, struct datum *own)
 }
 
 static const struct tracker samples_tracker = {
-	"counters",
-	1,
-	columns,
-	SHOWN_AS_COUNTERS,
+	.name = "counters",
+	.version = 1,
+	.columns = columns,
+	.shown = SHOWN_AS_COUNTERS,
 	.begins = BIT(EVENT_FIRST_OWN),
 	.ends = BIT(EVENT_FIRST_OWN),
 	.value_size = sizeof(struct sample),
