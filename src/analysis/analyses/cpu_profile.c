@@ -118,8 +118,7 @@ struct error *cpu_load_find(struct engine *engine, const struct row_scope *scope
 	AUTO(plan) plan;
 	TRY(plan_init(&plan, engine, &table, 1));
 	struct load_sum load = { 0 };
-	/* One column needs no length but the window's, so a growing trace keeps its chapters' sums.
-	 */
+	/* One column needs no length, so a growing trace keeps its chapters' sums. */
 	struct load_layout hashed = *layout;
 	hashed.length *= layout->columns > 1;
 	struct error *err = reduce(&(struct reduction){ &reducer, &plan, scope, layout,

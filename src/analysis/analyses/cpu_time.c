@@ -66,8 +66,7 @@ static void step(struct run *run, const struct chapter_event *event)
 			cut(run, own, own->handlers, 0);
 		own->handlers -= own->handlers > 0;
 	} else if (!own->handlers || event->action == EVENT_SOFTIRQ_ENTRY) {
-		/* A soft interrupt is within no other, so one that is still open has lost its exit.
-		 */
+		/* A soft interrupt is within no other, so any open one has lost its exit. */
 		cut(run, own, !own->handlers, SPAN_IS_INTERRUPT);
 		own->handlers = 1;
 		own->may_be_in_handler &= event->action != EVENT_SOFTIRQ_ENTRY;

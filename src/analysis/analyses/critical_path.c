@@ -26,8 +26,7 @@ const char *const path_kind_names[PATH_UNBORN] = {
 	[PATH_RUNNING] = "running",   [PATH_RUNNABLE] = "runnable",
 };
 
-/* A switch may be the first to tell a new name, but a tid that begins at @end is not yet its own.
- */
+/* A switch may tell a new name first, but a tid that begins at @end is not yet its own. */
 static const struct thread_identity *identity_by(const struct thread_table *table, uint32_t thread,
 						 int64_t end)
 {
@@ -251,8 +250,7 @@ static struct error *walk_root(struct walk *walk, const struct path_root *root)
 			state.end == last->ends_by ? last->ties + 1 : 0,
 			last->is_doubtful || state.is_doubtful,
 		};
-		/* A thread that ends a wait is not itself waiting then, unless events are missing.
-		 */
+		/* A thread that ends a wait is not waiting then, unless events are missing. */
 		if (state.next && state.end <= last->ends_by && next.ties < MOST_TIES) {
 			vector_push(&walk->waiters, state.thread);
 			vector_push(&walk->chain, next);

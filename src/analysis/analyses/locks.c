@@ -84,8 +84,7 @@ enum value_kind {
 	SCOPE_FUTEX_WAIT,
 	SCOPE_MUTEX,
 	SCOPE_FUTEX,
-	SCOPE_OVERTAKEN, /* by thread and address: another took the mutex that it was seen to hold
-			  */
+	SCOPE_OVERTAKEN, /* by thread and address: another took the mutex that it held */
 	SCOPES_PER_SESSION,
 };
 

@@ -1,5 +1,4 @@
-/* The tables BEGIN..END, by/COLUMNS/BEGIN..END and those of the rules, and what their trackers
- * share. */
+/* The tables BEGIN..END, by/COLUMNS/BEGIN..END and those of rules: what their trackers share. */
 #ifndef CTFFS_ANALYSES_PAIR_TABLE_H
 #define CTFFS_ANALYSES_PAIR_TABLE_H
 

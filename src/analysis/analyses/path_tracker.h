@@ -10,15 +10,13 @@ enum {
 	PATH_RUNNING = REASON_INTERRUPT + 1,
 	PATH_RUNNABLE,
 	PATH_UNBORN, /* all the time before it first can run */
-	PATH_SENDS, /* no state: it sends a segment at @end. Without a thread, nobody knows who did
-		     */
+	PATH_SENDS, /* no state: it sends a segment at @end. Its thread may be unknown */
 };
 
 struct path_state {
 	int64_t begin, end; /* keys; the second is not included */
 	uint32_t thread;
-	uint32_t
-		next; /* the waker, sender or parent, whose path it has meanwhile; or THREAD_NONE */
+	uint32_t next; /* the waker, sender or parent whose path it has; or THREAD_NONE */
 	uint8_t kind;
 	bool is_doubtful;
 	bool is_before_life; /* it ends with the first wake of its thread */

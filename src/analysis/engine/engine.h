@@ -102,8 +102,7 @@ static inline const struct table_reader *engine_reader(struct engine *engine, ui
 struct attribution *engine_take_memory(struct engine *engine);
 void engine_give_back(struct engine *engine, struct attribution *memory);
 
-/* Records, in memory as far as `cache=` allows and in the index. Getting replaces @ret's contents.
- */
+/* Records, in memory as far as `cache=` allows and in the index. Getting overwrites @ret. */
 bool engine_get_record(struct engine *engine, enum record_kind kind, uint64_t hash,
 		       struct buffer *ret);
 void engine_put_record(struct engine *engine, enum record_kind kind, uint64_t hash,

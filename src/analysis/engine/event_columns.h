@@ -7,8 +7,7 @@
 /* Of the event at hand. Returns whether it has them all. It uses run->name and run->scratch. */
 bool run_hash_columns(struct run *run, const size_t *columns, size_t count, uint64_t *ret);
 
-/* Appends to run->name the value that @event, of @stream, has in @column; its label if it has one.
- */
+/* Appends to run->name the label, or else the value, that @event of @stream has in @column. */
 void run_put_column(struct run *run, struct event *event, uint32_t stream, size_t column);
 
 #endif

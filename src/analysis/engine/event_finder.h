@@ -1,5 +1,4 @@
-/* The values of events by their places: from the chapter at hand, or decoded again. Not
- * thread-safe. */
+/* Events by their places: from the chapter at hand, or decoded again. Not thread-safe. */
 #ifndef CTFFS_ENGINE_EVENT_FINDER_H
 #define CTFFS_ENGINE_EVENT_FINDER_H
 

@@ -1,5 +1,4 @@
-/* A table's record has, for each chapter, a byte that says whether its rows are there, and those.
- */
+/* A table's record has, for each chapter, whether its rows are there, and then those. */
 #include "engine/long_spans.h"
 
 #include "engine/history.h"

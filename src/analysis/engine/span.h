@@ -33,8 +33,7 @@ struct span {
 	uint32_t cpu; /* that it began on, or CPU_NONE */
 	uint32_t depth; /* see run_push() */
 	union {
-		/* The spans of one owner and lane nest, since an end in the timeline closes the
-		 * latest. */
+		/* Those of one owner and lane nest: an end in the timeline closes the latest. */
 		uint32_t lane;
 		uint32_t waker; /* a thread, for SHOWN_AS_WAKES and SHOWN_AS_ARROWS */
 	};

@@ -1,5 +1,4 @@
-/* Stacks of names as a tree, with the time spent in each. Not thread-safe. A zeroed one is empty.
- */
+/* Stacks of names as a tree, with the time spent in each. Not thread-safe. Zero one first. */
 #ifndef CTFFS_ENGINE_STACK_TREE_H
 #define CTFFS_ENGINE_STACK_TREE_H
 

@@ -25,8 +25,8 @@ struct state_table {
 	uint64_t *slots;
 	size_t capacity; /* 0 or a power of two */
 	VECTOR(char *) pages;
-	uint32_t used,
-		first_free; /* entries; the second is plus one, and leads on through key.id */
+	uint32_t used; /* entries */
+	uint32_t first_free; /* an entry plus one, which leads on through key.id */
 };
 
 /* With @has_bytes, each value also owns a buffer. */

@@ -60,8 +60,7 @@ struct tracker {
 	 * ends, or else the table is refused with the @events to enable for its tracer.
 	 */
 	uint64_t begins, ends, others;
-	bool hides_pairs; /* spans/ lists no BEGIN..END of those classes, which would say the same
-			   */
+	bool hides_pairs; /* spans/ lists no BEGIN..END of those classes beside it */
 	const struct vocabulary *vocabulary; /* optional, for actions from EVENT_FIRST_OWN on */
 	const char *events[TRACER_COUNT];
 	const struct prescan *prescans[MOST_PRESCANS];
@@ -72,12 +71,10 @@ struct tracker {
 	void (*step)(struct run *run, const struct chapter_event *event);
 	/* Optional: death->thread has died. */
 	void (*forget)(struct run *run, const struct chapter_event *death);
-	/* At the trace's end, for each value. It reports what is still open, and changes nothing.
-	 */
+	/* At the trace's end, for each value. It reports what is open, and changes nothing. */
 	void (*finish)(struct run *run, void *value);
 
-	/* These two may read the row's own value, its events and the prescans, but no other state.
-	 */
+	/* These two may read the row's own value, its events and prescans, but no other state. */
 	struct text (*name_row)(const struct span_row *row);
 	void (*fill_row)(const struct span_row *row, struct datum *own);
 

@@ -46,7 +46,8 @@ const struct architecture *architecture_of(const struct catalog *catalog,
 	if (trace_declares(catalog, trace, "syscall_entry_arch_prctl") &&
 	    trace_declares(catalog, trace, "compat_syscall_entry_read"))
 		return find("x86_64");
-	/* As in 6.1.0-18-amd64 and 5.14.0-362.el9.aarch64. Ubuntu's 4.15.0-686 would be a number.
+	/*
+	 * As in 6.1.0-18-amd64 and 5.14.0-362.el9.aarch64. Ubuntu's 4.15.0-686 would be a number.
 	 */
 	const struct architecture *found = NULL;
 	for (const char *at = release; !found && at && (at = strpbrk(at, ".-"));) {

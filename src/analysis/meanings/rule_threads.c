@@ -135,7 +135,8 @@ static bool bind_arguments(struct rule_binder *binder, struct catalog_class *cla
 	return true;
 }
 
-/* All events of a class have their arguments in the same fields, so tests decide only the action.
+/*
+ * All events of a class have their arguments in the same fields, so tests decide only the action.
  */
 static struct error *check_second(const struct ruled_class *ruled, const struct rule *object,
 				  const struct picked_events *events,

@@ -26,8 +26,7 @@ struct meaning {
 
 struct vocabulary {
 	const struct meaning *meanings; /* up to one without a name; the first that fits holds */
-	/* The BIT() of each argument that is a string, or an array of integers. Others are
-	 * integers. */
+	/* The BIT() of each argument that is no integer, but a string or an array of integers. */
 	uint64_t texts, arrays;
 };
 

@@ -28,7 +28,8 @@ struct host_clocks {
 	pthread_mutex_t mutex;
 	atomic_bool has_links, has_senders;
 	uint32_t *stream_traces; /* by rank */
-	/* By host: one of those that it reaches over any links, and over links that are in order.
+	/*
+	 * By host: one of those that it reaches over any links, and over links that are in order.
 	 */
 	uint32_t *network, *agreeing;
 	VECTOR(struct segment_event) senders; /* by identity */

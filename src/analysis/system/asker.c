@@ -1,5 +1,4 @@
-/* A thread's innermost call has the index 0, and each other its depth. The outermost has depth 1.
- */
+/* A thread's innermost call has the index 0, and each other its depth. Depths start at 1. */
 #include "system/asker.h"
 
 #include <assert.h>

@@ -181,7 +181,8 @@ const struct ros_object *ros_find(struct ros_place at, unsigned int kind, int64_
 	return found;
 }
 
-/* What an event of its own adds to @object, unless that was said of an earlier one at its address.
+/*
+ * What an event of its own adds to @object, unless that was said of an earlier one at its address.
  */
 static const struct ros_object *find_detail(struct ros_place at, unsigned int kind, int64_t handle,
 					    const struct ros_object *object)

@@ -87,7 +87,8 @@ static bool may_be_handed_over(struct run *run, const struct chapter_event *wake
 	return target == ID_NONE || target == event_cpu(wake);
 }
 
-/* @top is the innermost open handler, or 0. perf's own flags know of those that it did not record.
+/*
+ * @top is the innermost open handler, or 0. perf's own flags know of those that it did not record.
  */
 static enum wake_reason reason_of_context(const struct run *run, unsigned int top, bool is_threaded)
 {

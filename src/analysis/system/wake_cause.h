@@ -1,5 +1,4 @@
-/* Why a thread is woken: by the innermost handler open on the waker's CPU, or else by its thread.
- */
+/* Why a thread is woken: by the innermost handler open on the waker's CPU, or its thread. */
 #ifndef CTFFS_SYSTEM_WAKE_CAUSE_H
 #define CTFFS_SYSTEM_WAKE_CAUSE_H
 

@@ -17,7 +17,8 @@ struct scanned_cpu {
 	int64_t last_event; /* its key; kept only for traces with such switches */
 	uint32_t switch_count, disagreement_count; /* both stop at their most */
 	uint32_t last_disagreement; /* among the gaps that the scan adds */
-	/* A virtual thread that ran while the kernel's was not known. The next switch tells that.
+	/*
+	 * A virtual thread that ran while the kernel's was not known. The next switch tells that.
 	 */
 	uint32_t unsighted;
 	uint64_t last_stream; /* of a switch that does not name the thread that leaves */

@@ -19,7 +19,9 @@ uint64_t thread_lists_hash(const struct thread_list *lists, size_t count);
 /* Immutable. */
 struct thread_choice {
 	const struct schedule *schedule;
-	/* By thread, for its first identity; and then by change, since that may be of a tid or pid.
+	/*
+	 * By thread, for its first identity; and then by change, since that may be of a tid or
+	 * pid.
 	 */
 	bool *is_chosen;
 	uint64_t hash; /* of the lists */

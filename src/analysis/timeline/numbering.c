@@ -72,7 +72,8 @@ static void number_cpus(struct numbering *numbering)
 	numbering->cpus_per_host = (uint32_t)per_host;
 }
 
-/* The kernel's threads keep their numbers. So do those of one namespace that only user space has.
+/*
+ * The kernel's threads keep their numbers. So do those of one namespace that only user space has.
  */
 static void find_aliases(struct numbering *numbering)
 {

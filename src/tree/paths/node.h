@@ -137,7 +137,9 @@ struct error *node_select_unmerged(const struct node *node, struct selection **r
 /* The keys that its windows leave, both included. It may wait for the index. */
 struct error *node_find_keys(const struct node *node, int64_t *from, int64_t *until);
 
-/* The rows that it leaves, and the loaded engine. @ret needs row_scope_deinit() even if this fails.
+/*
+ * The rows that it leaves, and the loaded engine. @ret needs row_scope_deinit() even if this
+ * fails.
  */
 struct error *node_find_scope(const struct node *node, struct engine **engine,
 			      struct row_scope *ret);

@@ -3,7 +3,8 @@
 struct error *content_of_subject(const struct node *node, struct plot_subject subject,
 				 plot_fn *plot, struct content **ret)
 {
-	/* A loss may have cost any row, so tests and threads do not narrow those that are marked.
+	/*
+	 * A loss may have cost any row, so tests and threads do not narrow those that are marked.
 	 */
 	struct node unfiltered = *node;
 	unfiltered.tests.count = unfiltered.thread_lists.count = 0;

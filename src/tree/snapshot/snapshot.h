@@ -38,7 +38,8 @@ struct snapshot {
 	int64_t *changed;
 	/* The last key that earlier snapshots may have shown in merged files. */
 	int64_t least_watermark;
-	/* Since this generation, events have only been added, and the others' lines are the same.
+	/*
+	 * Since this generation, events have only been added, and the others' lines are the same.
 	 */
 	uint64_t only_added_since;
 
