@@ -1,32 +1,5 @@
 #include "symbols/loader_events.h"
 
-static const struct {
-	const char *name;
-	enum loader_action action;
-} loader_events[] = {
-	/* LTTng-UST */
-	{ "lttng_ust_statedump:start", LOADER_DUMP_START },
-	{ "lttng_ust_statedump:bin_info", LOADER_DUMP_ENTRY },
-	{ "lttng_ust_statedump:build_id", LOADER_BUILD_ID },
-	{ "lttng_ust_statedump:debug_link", LOADER_DEBUG_LINK },
-	{ "lttng_ust_statedump:end", LOADER_DUMP_END },
-	{ "lttng_ust_lib:load", LOADER_LOAD },
-	{ "lttng_ust_lib:build_id", LOADER_BUILD_ID },
-	{ "lttng_ust_lib:debug_link", LOADER_DEBUG_LINK },
-	{ "lttng_ust_lib:unload", LOADER_UNLOAD },
-	{ "lttng_ust_dl:dlopen", LOADER_LOAD },
-	{ "lttng_ust_dl:dlmopen", LOADER_LOAD },
-	{ "lttng_ust_dl:build_id", LOADER_BUILD_ID },
-	{ "lttng_ust_dl:debug_link", LOADER_DEBUG_LINK },
-	{ "lttng_ust_dl:dlclose", LOADER_DLCLOSE },
-
-	/* LTTng-UST up to 2.7 */
-	{ "lttng_ust_statedump:soinfo", LOADER_DUMP_ENTRY },
-	{ "ust_baddr_statedump:soinfo", LOADER_DUMP_ENTRY },
-	{ "ust_baddr:push", LOADER_LOAD },
-	{ "ust_baddr:pop", LOADER_DLCLOSE },
-};
-
 /* Its payload's fields, or NULL for those that it lacks. */
 struct loader_class {
 	enum loader_action action;
@@ -71,17 +44,11 @@ static void bind_field(struct loader_class *class, const char *name,
 
 static struct loader_class bind_class(const struct event_class *event)
 {
-	struct loader_class class = { LOADER_NOTHING };
-	for (size_t i = 0; i < ARRAY_SIZE(loader_events); i++) {
-		if (streq(event_class_name(event), loader_events[i].name))
-			class.action = loader_events[i].action;
-	}
+	struct loader_class class = { loader_action_named(event_class_name(event)) };
 	for (size_t i = 0; class.action && event->payload && i < event->payload->member_count; i++)
 		bind_field(&class, event->payload->members[i].name,
 			   event->payload->members[i].class);
-	/* The wrappers of dlopen() record the link map's l_addr. */
-	class.gives_bias = skip_prefix(event_class_name(event), "lttng_ust_dl:") ||
-			   skip_prefix(event_class_name(event), "ust_baddr:");
+	class.gives_bias = loader_event_gives_bias(event_class_name(event));
 	if (!class.base && class.action != LOADER_DUMP_START && class.action != LOADER_DUMP_END)
 		class.action = LOADER_NOTHING;
 	return class;

@@ -1,28 +1,10 @@
-/* The events that tell what a process has mapped, by their names. Immutable. */
+/* The events that tell what a process has mapped, as notes. Immutable. */
 #ifndef CTFFS_SYMBOLS_LOADER_EVENTS_H
 #define CTFFS_SYMBOLS_LOADER_EVENTS_H
 
 #include "base/varint.h"
+#include "meanings/loader.h"
 #include "threads/attribution.h"
-
-enum loader_action {
-	LOADER_NOTHING,
-	/* A state dump lists all that is mapped. */
-	LOADER_DUMP_START,
-	LOADER_DUMP_ENTRY,
-	LOADER_DUMP_END,
-	/* Each comes after the fact, so constructors and destructors have run by then. */
-	LOADER_LOAD,
-	LOADER_UNLOAD,
-	/* It comes before any destructor, and the library may well stay. */
-	LOADER_DLCLOSE,
-	/* More about the binary at an address. */
-	LOADER_BUILD_ID,
-	LOADER_DEBUG_LINK,
-	/* From the kernel: the process has another address space from now on. */
-	LOADER_FORK,
-	LOADER_EXEC,
-};
 
 /* What one such event says. */
 struct loader_note {

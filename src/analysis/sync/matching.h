@@ -2,8 +2,8 @@
 #ifndef CTFFS_SYNC_MATCHING_H
 #define CTFFS_SYNC_MATCHING_H
 
+#include "meanings/segments.h"
 #include "select/selection.h"
-#include "sync/segments.h"
 
 /* An event that sends or receives a segment. */
 struct segment_event {

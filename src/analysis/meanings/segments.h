@@ -1,6 +1,6 @@
 /* Which events send or receive a TCP segment, and which segment. Needs only metadata. Immutable. */
-#ifndef CTFFS_SYNC_SEGMENTS_H
-#define CTFFS_SYNC_SEGMENTS_H
+#ifndef CTFFS_MEANINGS_SEGMENTS_H
+#define CTFFS_MEANINGS_SEGMENTS_H
 
 #include "event/catalog.h"
 #include "event/event.h"

@@ -1,12 +1,17 @@
-#include "sync/segments.h"
+#include "meanings/segments.h"
 
 /* The inet_sock events have the fields in their payload; the others inside variants. */
 static const struct {
 	const char *name;
 	enum segment_direction direction;
 } known_events[] = {
-	{ "net_dev_queue", SEGMENT_SENT },	    { "inet_sock_local_out", SEGMENT_SENT },
-	{ "net_if_receive_skb", SEGMENT_RECEIVED }, { "netif_receive_skb", SEGMENT_RECEIVED },
+	/* Sending */
+	{ "net_dev_queue", SEGMENT_SENT },
+	{ "inet_sock_local_out", SEGMENT_SENT },
+
+	/* Receiving */
+	{ "net_if_receive_skb", SEGMENT_RECEIVED },
+	{ "netif_receive_skb", SEGMENT_RECEIVED },
 	{ "inet_sock_local_in", SEGMENT_RECEIVED },
 };
 
