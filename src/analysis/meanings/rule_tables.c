@@ -48,7 +48,7 @@ void pair_find_shared_keys(struct pair_class *classes, size_t count, struct cata
 				 hash_tests(catalog, classes->events, place);
 		}
 	}
-	for (struct pair_class *class = classes; class < classes + count; class ++) {
+	for (struct pair_class *class = classes; class < classes + count; class += 1) {
 		class->key_columns = keys;
 		for (size_t place = 0; place < first->count; place++) {
 			if (agreeing[place] == count)

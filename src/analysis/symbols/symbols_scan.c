@@ -188,8 +188,8 @@ static void log_missing_dump(struct engine *engine, const struct trace *trace)
 		trace->name, *trace->name ? ": " : "",
 		engine->options.maps ? "that of maps= is of another host, boot or process"
 				     : "for a snapshot, a later chunk or a cut, take it from an "
-				       "earlier part with "
-				       "-o maps=TRACE, and otherwise enable lttng_ust_statedump:*");
+				       "earlier part with -o maps=TRACE, and otherwise enable "
+				       "lttng_ust_statedump:*");
 	symbolizer_complain(engine->options.symbolizer, message);
 }
 

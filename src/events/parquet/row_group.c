@@ -1,7 +1,5 @@
 #include "parquet/row_group.h"
 
-#include <errno.h>
-
 #include "parquet/chunk_writer.h"
 
 /* Enough for readers. More would leave fewer groups for the workers to share. */

@@ -1,6 +1,5 @@
 #include "paths/notices.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "format/stamp.h"
