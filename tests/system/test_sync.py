@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 
 import pytest
 
@@ -194,6 +195,14 @@ def test_summary_says_when_segments_are_reversed(ctffs, trace):
     lines = ctffs.cat(trace, "info/summary.txt").decode().splitlines()
     assert f"with {chain().counts('b')[1]} segments reversed" in lines[2] and len(lines) <= 24
     assert b"WARNING" not in ctffs.cat(trace, "info/summary.txt", options="sync")
+
+
+def test_so_does_the_summary_of_a_host_with_one_trace(ctffs, tmp_path):
+    network = Network(Host("a"), Host("b", -G))
+    network.send("a", "b", G, 1000)
+    trace = network.write(tmp_path / "hosts")
+    shutil.rmtree(tmp_path / "hosts/b/ust")
+    assert b"1 segment reversed" in ctffs.cat(trace, "hosts/b/info/summary.txt")
 
 
 def test_one_host_costs_nothing(ctffs, tmp_path):

@@ -206,7 +206,9 @@ struct error *report_summary(struct selection *selection, struct host_clocks *cl
 {
 	AUTO(statistics) stats;
 	TRY(statistics_init(&stats, selection));
-	bool compares_clocks = stats.traces.count > 1;
+	/* One host's critical paths lead into the others too. */
+	bool compares_clocks = selection->trace_index->trace_set->traces.count > 1 &&
+			       !selection->set.is_one_stream;
 	if (compares_clocks)
 		TRY(host_clocks_load(clocks));
 	uint64_t window = 0;
