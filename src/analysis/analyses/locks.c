@@ -453,8 +453,7 @@ const struct tracker locks_tracker = {
 		    [TRACER_LTTNG_UST] =
 			    "lttng_ust_pthread:*, with liblttng-ust-pthread-wrapper.so",
 		    [TRACER_PERF] = "syscalls:sys_enter_futex and syscalls:sys_exit_futex",
-		    [TRACER_ZEPHYR] = "mutex_lock_enter, mutex_lock_exit and mutex_unlock_enter, "
-				      "with CONFIG_TRACING_MUTEX" },
+		    [TRACER_ZEPHYR] = "mutex_*, with CONFIG_TRACING_MUTEX" },
 	.prescans = { &symbols_prescan, &lock_symbols },
 	.value_size = sizeof(struct wait),
 	.has_bytes = true,
