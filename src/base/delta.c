@@ -24,7 +24,8 @@ void delta_put(struct buffer *out, const void *before, const void *value, size_t
 
 void delta_get(struct varint_reader *in, void *value, size_t size)
 {
-	uint64_t changed = varint_get(in) & low_mask((unsigned int)(size / sizeof(uint32_t)));
+	unsigned int words = (unsigned int)(size / sizeof(uint32_t));
+	uint64_t changed = varint_get(in) & low_mask(MAX(words, 1));
 	for (; changed; changed &= changed - 1) {
 		size_t i = (size_t)__builtin_ctzll(changed);
 		uint32_t word = (uint32_t)varint_get_change(in, word_at(value, i));

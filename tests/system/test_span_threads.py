@@ -204,3 +204,29 @@ def test_user_space_does_not_keep_a_name_that_the_kernel_lost(ctffs, tmp_path):
     script = "\n".join(f"{time} 0 {name} .vtid=5 addr=1" for time, name in times.items())
     write(tmp_path / "ust", UST, script)
     assert pick(ctffs, tmp_path, "spans/calls", "comm") == [("t5",), (None,)]
+
+
+def test_a_second_state_dump_may_be_an_exec(ctffs, tmp_path):
+    """Without the kernel's events. The first dump comes late when tracing starts mid-run."""
+    entry, leave = (
+        f"lttng_ust_cyg_profile:func_{side} .vpid=5 .vtid=5" for side in ("entry", "exit")
+    )
+    dump = "lttng_ust_statedump:start .vpid=5 .vtid=6"
+    script = f"""
+        10 0 {entry} addr=16
+        20 0 {dump}
+        30 0 {entry} addr=32
+        40 0 {leave} addr=32
+        50 0 {dump}
+        60 0 {entry} addr=16
+        70 0 {entry} addr=48
+        80 0 {leave} addr=48
+        90 0 {leave} addr=16
+    """
+    trace = write(tmp_path, UST, script)
+    found = pick(ctffs, trace, "spans/calls", "name duration_ns depth")
+    assert found == [("0x20", 10, 1), ("0x30", 10, None), ("0x10", 30, None)]
+    assert ("0x10", 30) in pick(ctffs, trace, "profile/spans", "name total_ns")
+    stacks = ctffs.cat(trace, "profile/stacks.folded").decode().splitlines()
+    sure = [line.split(";", 1)[1] for line in stacks if "[doubtful]" not in line]
+    assert sure == ["0x10 20", "0x10;0x20 10"]

@@ -6,6 +6,7 @@ struct call {
 	struct callee callee;
 	uint64_t name; /* a hash */
 	uint64_t names[2]; /* a bit in each for its name and for those of its callers */
+	uint64_t has_unsure_callers; /* an exec may have ended them */
 };
 
 static const struct call *call_of(const struct span_row *row)
@@ -37,6 +38,11 @@ static void take_entry(struct run *run, struct state_key key)
 	describe(run, call);
 	uint64_t name = call->name = text_hash(symbol_of(run, call)->name);
 	const struct call *caller = run_below(run, call);
+	if (caller && callee_may_be_replaced(run, caller->callee, caller->span.begin.key)) {
+		call->has_unsure_callers = true;
+		caller = NULL;
+	}
+	call->has_unsure_callers |= caller && caller->has_unsure_callers;
 	call->names[0] = BIT(name % 64) | (caller ? caller->names[0] : 0);
 	call->names[1] = BIT(name / 64 % 64) | (caller ? caller->names[1] : 0);
 	for (size_t left = MOST_UNWOUND_CALLS; left-- && may_be_within(caller, name);
@@ -74,8 +80,16 @@ static void step(struct run *run, const struct chapter_event *event)
 		take_entry(run, key_of_emitter(run, 0));
 	else if (event->action == EVENT_CALL_EXIT)
 		take_exit(run, key_of_emitter(run, 0));
+	else if (event->action == EVENT_STATE_DUMP)
+		call_stack_take_dump(run);
 	else if (!doubt_of_emitter(run))
 		run_abandon_stacks(run, 0, event->thread);
+}
+
+static void finish(struct run *run, void *value)
+{
+	if (state_key_of(value).scope != SCOPE_OF_DUMPS)
+		finish_thread_span(run, value);
 }
 
 static struct text name_row(const struct span_row *row)
@@ -107,7 +121,9 @@ static void fill_row(const struct span_row *row, struct datum *own)
 {
 	const struct call *call = call_of(row);
 	const struct symbol *symbol = symbol_of(row->run, call);
-	own[0] = knows_depth(row->run, row->span) ? datum_signed(row->span->depth) : DATUM_NONE;
+	own[0] = !call->has_unsure_callers && knows_depth(row->run, row->span)
+			 ? datum_signed(row->span->depth)
+			 : DATUM_NONE;
 	own[1] = datum_signed(span_row_self_ns(row));
 	own[2] = call->callee.address == ID_NONE ? DATUM_NONE
 						 : datum_unsigned((uint64_t)call->callee.address);
@@ -117,19 +133,19 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker calls_tracker = {
 	.name = "calls",
-	.version = 1,
+	.version = 2,
 	.columns = columns,
 	.shown = SHOWN_ON_THREADS,
 	.begins = BIT(EVENT_CALL_ENTRY),
 	.ends = BIT(EVENT_CALL_EXIT),
-	.others = BIT(EVENT_EXEC),
+	.others = BIT(EVENT_EXEC) | BIT(EVENT_STATE_DUMP),
 	.events = CALL_EVENTS,
 	.prescans = { &symbols_prescan },
 	.hides_pairs = true,
 	.value_size = sizeof(struct call),
 	.step = step,
 	.forget = forget_thread_stacks,
-	.finish = finish_thread_span,
+	.finish = finish,
 	.name_row = name_row,
 	.fill_row = fill_row,
 };

@@ -108,8 +108,8 @@ const struct tracker interrupts_tracker = {
 	.begins = BIT(EVENT_IRQ_ENTRY) | BIT(EVENT_SOFTIRQ_ENTRY),
 	.ends = BIT(EVENT_IRQ_EXIT) | BIT(EVENT_SOFTIRQ_EXIT),
 	.events = { [TRACER_LTTNG_KERNEL] =
-			    "irq_handler_entry, irq_handler_exit, irq_softirq_entry, "
-			    "irq_softirq_exit and x86_irq_vectors_*",
+			    ("irq_handler_entry, irq_handler_exit, irq_softirq_entry, "
+			     "irq_softirq_exit and x86_irq_vectors_*"),
 		    [TRACER_PERF] = "irq:* and irq_vectors:*",
 		    [TRACER_ZEPHYR] = "isr_enter and isr_exit" },
 	.hides_pairs = true,

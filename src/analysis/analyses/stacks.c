@@ -40,7 +40,8 @@ static bool is_doubtful(struct run *run, const struct call_stretch *own, const s
 {
 	struct span whole = own->span;
 	whole.begin.key = call_stack_frames(stack)->key;
-	return own->is_mixed || doubt_of_emitter(run) || doubt_in_thread(run, &whole);
+	return own->is_mixed || doubt_of_emitter(run) || doubt_in_thread(run, &whole) ||
+	       callee_may_be_replaced(run, call_stack_frames(stack)->callee, whole.begin.key);
 }
 
 static void step(struct run *run, const struct chapter_event *event)
@@ -50,6 +51,8 @@ static void step(struct run *run, const struct chapter_event *event)
 			forget(run, event);
 		return;
 	}
+	if (event->action == EVENT_STATE_DUMP)
+		call_stack_take_dump(run);
 	struct state_key key = key_of_emitter(run, 0);
 	struct call_stretch *own = state_find(run->state, key);
 	if (own)
@@ -72,6 +75,12 @@ static void step(struct run *run, const struct chapter_event *event)
 	run_begin(run, &own->span);
 }
 
+static void finish(struct run *run, void *value)
+{
+	if (state_key_of(value).scope != SCOPE_OF_DUMPS)
+		finish_thread_span(run, value);
+}
+
 static struct text name_row(const struct span_row *row)
 {
 	struct run *run = row->run;
@@ -87,7 +96,7 @@ static uint64_t hash_name(const struct span_row *row)
 
 static const struct tracker stretches_tracker = {
 	.name = "stacks",
-	.version = 2,
+	.version = 3,
 	.begins = BIT(EVENT_CALL_ENTRY),
 	.ends = BIT(EVENT_CALL_EXIT),
 	.others = BIT(EVENT_EXEC) | BIT(EVENT_OF_PROGRAM),
@@ -96,7 +105,7 @@ static const struct tracker stretches_tracker = {
 	.has_bytes = true,
 	.step = step,
 	.forget = forget,
-	.finish = finish_thread_span,
+	.finish = finish,
 	.name_row = name_row,
 	.bind = bind,
 };

@@ -164,7 +164,7 @@ static void add_figures(uint64_t *figures, struct varint_reader *in)
 static struct activity unpack(const struct packed_activities *all, uint32_t thread)
 {
 	struct activity own = { thread };
-	if (all->places[thread]) {
+	if (all->places[thread] && all->bytes.data) {
 		const char *bytes = all->bytes.data + all->places[thread];
 		struct varint_reader in = varint_reader(bytes, (uint8_t)bytes[-1]);
 		add_figures(own.figures, &in);

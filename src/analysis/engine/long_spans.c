@@ -135,7 +135,7 @@ static struct error *give_table(const struct plan *plan, size_t table, struct va
 		struct row_reader reader = { varint_get_bytes(&in) };
 		if (chapter < first)
 			continue;
-		for (struct span_row row; row_reader_next(&reader, &row);) {
+		for (struct span_row row; !sink->is_stopped && row_reader_next(&reader, &row);) {
 			row.table = table;
 			if ((sink->takes_halves || row.outcome == SPAN_ENDED) &&
 			    scope_has(sink->scope, row.span, span_row_stream(&row), row.end_key,

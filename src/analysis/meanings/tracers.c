@@ -49,6 +49,7 @@ static const struct meaning meanings[] = {
 	{ "lttng_ust_cyg_profile:func_exit", EVENT_CALL_EXIT, { [ARG_NUMBER] = "addr" } },
 	{ "lttng_ust_cyg_profile_fast:func_entry", EVENT_CALL_ENTRY, { [ARG_NUMBER] = "addr" } },
 	{ "lttng_ust_cyg_profile_fast:func_exit", EVENT_CALL_EXIT },
+	{ "lttng_ust_statedump:start", EVENT_STATE_DUMP },
 	{ "lttng_ust_statedump:procname", EVENT_PROCESS_NAME, { [ARG_NAME] = "!procname" } },
 
 	/* LTTng up to 2.5 */

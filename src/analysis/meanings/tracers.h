@@ -29,6 +29,7 @@ enum event_action {
 	EVENT_THREAD_GONE, /* in Zephyr, it may yet have to leave its CPU */
 	EVENT_THREAD_INFO,
 	EVENT_PROCESS_NAME, /* of whoever emits it */
+	EVENT_STATE_DUMP, /* likewise: it begins to list what it has mapped */
 	EVENT_SYSCALL_ENTRY,
 	EVENT_SYSCALL_EXIT,
 	EVENT_IRQ_ENTRY,

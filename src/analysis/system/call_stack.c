@@ -12,6 +12,32 @@ const struct symbol *callee_symbol(struct run *run, struct callee callee, int64_
 						       (uint64_t)callee.address, key });
 }
 
+struct dumps {
+	uint64_t count;
+	int64_t latest;
+};
+
+static struct state_key key_of_dumps(struct callee callee)
+{
+	return (struct state_key){ SCOPE_OF_DUMPS, callee.trace, callee.process };
+}
+
+void call_stack_take_dump(struct run *run)
+{
+	const struct trace_meaning *traces = run->meanings->traces;
+	struct callee own = callee_at_hand(run);
+	if (!own.process || traces[traces[run->trace].host].actions & BIT(EVENT_EXEC))
+		return;
+	struct dumps *dumps = state_obtain(run->state, key_of_dumps(own));
+	*dumps = (struct dumps){ dumps->count + 1, run->key };
+}
+
+bool callee_may_be_replaced(struct run *run, struct callee callee, int64_t key)
+{
+	const struct dumps *dumps = state_find(run->state, key_of_dumps(callee));
+	return dumps && dumps->count > 1 && dumps->latest > key;
+}
+
 static struct text name_frame(struct run *run, const struct frame *frame, size_t depth)
 {
 	if (depth >= LIMIT_STACK_DEPTH)

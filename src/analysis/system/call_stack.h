@@ -41,6 +41,18 @@ static ALWAYS_INLINE struct callee callee_at_hand(const struct run *run)
 /* Its names are all empty if it has no address. */
 const struct symbol *callee_symbol(struct run *run, struct callee callee, int64_t key);
 
+/*
+ * Without the kernel's events, the only sign of an exec is that a process dumps its state again,
+ * which it also does on request. A tracker that takes EVENT_STATE_DUMP leaves this scope of its
+ * state to these two.
+ */
+#define SCOPE_OF_DUMPS (UINT32_MAX - 1)
+
+void call_stack_take_dump(struct run *run);
+
+/* Whether a call that began at @key may be of the program that its process ran before. */
+bool callee_may_be_replaced(struct run *run, struct callee callee, int64_t key);
+
 static inline size_t call_stack_depth(const struct buffer *stack)
 {
 	return stack->length / sizeof(struct frame);

@@ -194,7 +194,7 @@ static ALWAYS_INLINE const struct event_body *keep_body(struct chapter_events *e
 							struct event *event)
 {
 	const struct plain_layout *layout = events->layouts[event->class];
-	if (unlikely(!layout || layout->run != event->unloaded))
+	if (unlikely(!layout || !event->unloaded || layout->run != event->unloaded))
 		return keep_unusual(events, event);
 	size_t size = (layout->run->bits + 7) / 8;
 	struct event_body *body = allocate(events, sizeof(*body) + size);

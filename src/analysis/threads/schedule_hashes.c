@@ -68,15 +68,13 @@ static uint64_t hash_roster(const struct schedule *schedule, const uint64_t *of_
 	const struct thread_table *table = &schedule->threads;
 	size_t first = chapter ? roster->threads : 0;
 	AUTO_VECTOR(uint64_t) parts = { 0 };
-	vector_reserve(&parts, 3 * (roster[1].threads - first) + 1);
 	for (const struct thread *thread = &table->threads.items[first];
 	     thread < &table->threads.items[roster[1].threads]; thread++) {
-		parts.items[parts.count++] = hash_identity(table, of_names, &thread->first);
-		parts.items[parts.count++] =
-			((uint64_t)thread->vtid << 32 | thread->pid_namespace) ^
-			(uint64_t)thread->former_vtid << 16;
-		parts.items[parts.count++] = (uint64_t)thread->host_thread << 32 |
-					     (thread->flags & ~(uint32_t)THREAD_HAS_DIED);
+		vector_push(&parts, hash_identity(table, of_names, &thread->first));
+		vector_push(&parts, ((uint64_t)thread->vtid << 32 | thread->pid_namespace) ^
+					    (uint64_t)thread->former_vtid << 16);
+		vector_push(&parts, (uint64_t)thread->host_thread << 32 |
+					    (thread->flags & ~(uint32_t)THREAD_HAS_DIED));
 	}
 	for (size_t i = roster->event_notes; i < roster[1].event_notes; i++) {
 		const struct event_note *note = &schedule->event_notes.items[i];

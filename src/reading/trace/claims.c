@@ -39,7 +39,7 @@ static void add_packet(struct survey *survey, const struct packet *packet, const
 	struct claims *claims = survey->claims;
 	if (claims->list.count && !head_makes_claim(head))
 		return;
-	if (claims->list.count && !vector_last(&survey->evidence)->after.class)
+	if (survey->evidence.count && !vector_last(&survey->evidence)->after.class)
 		vector_last(&survey->evidence)->after = *packet;
 	size_t index = claims_index(claims, head);
 	if (index == claims->list.count && index < LIMIT_FILE_STREAMS) {
@@ -47,7 +47,7 @@ static void add_packet(struct survey *survey, const struct packet *packet, const
 							   head->has_stream_id, packet->begin });
 		vector_push(&survey->evidence, (struct evidence){ 0, survey->last, *packet });
 	}
-	if (index < claims->list.count)
+	if (index < survey->evidence.count)
 		survey->evidence.items[index].packet_count++;
 	survey->last = *packet;
 }
@@ -115,7 +115,7 @@ void claims_find(struct claims *claims, struct framer *framer, size_t file_count
 	    (claims->list.count > 1 || (may_share && !ends_alike(claims, framer))))
 		read_packets(&survey, framer, SIZE_MAX);
 	size_t kept = 0;
-	for (size_t i = 0; i < claims->list.count; i++) {
+	for (size_t i = 0; i < survey.evidence.count; i++) {
 		if (!is_damage(&survey.evidence.items[i], file_count))
 			claims->list.items[kept++] = claims->list.items[i];
 	}
