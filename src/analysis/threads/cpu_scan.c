@@ -188,6 +188,9 @@ void cpu_scan_switch_out(struct cpu_scan *scan, struct scanned_cpu *cpu, int64_t
 	cpu->before_leaving =
 		was_known ? before
 			  : (struct cpu_state){ key, previous, cpu->state.implied_count + 1 };
+	/* That would come before the events of its key, and so before a switch that disagrees. */
+	if (!was_known && before.since == key)
+		cpu->before_leaving.thread = THREAD_NONE;
 	cpu->leaving = place;
 }
 
