@@ -202,6 +202,9 @@ def test_descriptor_as_mount_point(ctffs, tmp_path, as_root, options):
                 os.open(point / ALL, flags)
             assert caught.value.errno == errno.EROFS
         assert (point / ALL).read_bytes() == want
+        # Each of these names an inode that another thread may have made.
+        for n in range(100):
+            assert (point / f"time/{n}ns../info").is_dir()
 
 
 def test_drop_privileges(ctffs, trace, as_root):

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -158,9 +159,26 @@ static int loop(struct fuse_session *session)
 }
 #endif
 
+/*
+ * The kernel names an inode or a handle only after the reply that gave it one, which orders the
+ * two threads. ThreadSanitizer knows that of a descriptor that it saw opened, but not of one that
+ * was inherited. So it is shown an open(), and the device is put there behind its back.
+ */
+static void introduce_to_sanitizer(__attribute__((unused)) int device)
+{
+#ifdef __SANITIZE_THREAD__
+	int seen = open("/dev/null", O_RDONLY);
+	if (syscall(SYS_dup3, device, seen, 0) >= 0)
+		dup2(seen, device);
+	close_at(&seen);
+#endif
+}
+
 static struct error *serve_requests(struct filesystem *filesystem,
 				    const struct mount_options *options)
 {
+	if (filesystem->mounted_by_caller)
+		introduce_to_sanitizer(fuse_session_fd(filesystem->session));
 	volume_start(filesystem->volume);
 	if (options->follow)
 		TRY(volume_follow(filesystem->volume));
