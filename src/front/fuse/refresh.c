@@ -72,6 +72,7 @@ static struct error *publish(struct filesystem *filesystem, struct inode *inode,
 
 	/* Freeing the earlier content waits for its workers, and lookups wait for the mutex. */
 	AUTO_CONTENT earlier = inode_content(&filesystem->inodes, inode);
+	(void)earlier;
 	TRY(switch_content(filesystem, inode, content, fingerprint, known, &is_given));
 	if (!is_given) {
 		inode_replace(&filesystem->inodes, inode);
