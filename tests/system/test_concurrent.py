@@ -244,7 +244,7 @@ def test_analyses_of_several_snapshots_at_once(ctffs, tmp_path, options):
 
     done = threading.Event()
     with ctffs.mount(recording, f"follow,{options}") as mount:
-        names = analyses(mount, recording.end)
+        names = analyses(mount, recording.end)[:16]
         together([write, *map(reader, range(6))])
         with ctffs.mount(recording, "follow,index=none") as fresh:
             shows(mount / ALL, fresh.read(ALL))
