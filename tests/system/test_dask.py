@@ -278,7 +278,8 @@ def test_workers_do_not_index_again(cluster, module, ctffs, large):
     data = (changed / "channel0_0").read_bytes()
     at = data.index(b"swapper", len(data) // 2)
     (changed / "channel0_0").write_bytes(data[:at] + b"S" + data[at + 1 :])
-    report = status(module.CtffsFileSystem(**options | {"trace": changed}))
+    with pytest.warns(UserWarning, match="indexing what it lacks in memory"):
+        report = status(module.CtffsFileSystem(**options | {"trace": changed}))
     assert parse_status(report)["units sized"] > 0
     ctffs.run("index", "-o", setting, cluster.home / "copy")
     ctffs.run("index", "-o", setting, changed, status=1)
