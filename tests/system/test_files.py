@@ -220,7 +220,7 @@ def test_tar_of_sparse_files(mount, switches, tmp_path):
 
 def test_find_ends(mount):
     depths = tool("find", mount.path, "-printf", r"%d\n").split()
-    assert max(map(int, depths)) == 2
+    assert max(map(int, depths)) == 3  # spans/open/TABLE
 
 
 def test_mmap(mount, text):

@@ -17,6 +17,7 @@ struct standing {
 
 struct history {
 	struct histories *all;
+	uint64_t table_hash;
 	struct state state;
 	struct standing now;
 	struct standing before; /* its last chapter, if that can be undone; else at chapter 0 */
@@ -54,24 +55,29 @@ void histories_destroy(struct histories *histories)
 	free(histories);
 }
 
+static void start_again(struct history *history)
+{
+	state_deinit(&history->state);
+	history->now = history->before = (struct standing){ 0 };
+}
+
 struct history *histories_obtain(struct histories *histories, const struct span_table *table)
 {
 	SCOPED_LOCK(&histories->mutex);
 	AUTO_FREE char *id = span_table_id(table);
 	void **slot = map_slot(&histories->by_id, id, strlen(id));
-	if (!*slot) {
+	struct history *earlier = *slot;
+	/* Two snapshots that shared one under different hashes would keep restarting it. */
+	if (!earlier || earlier->table_hash != table->hash) {
+		if (earlier && !earlier->claims)
+			start_again(earlier);
 		struct history *history = *slot = xcalloc(1, sizeof(*history));
 		history->all = histories;
+		history->table_hash = table->hash;
 		state_init(&history->state, table->tracker->value_size, table->tracker->has_bytes);
 		vector_push(&histories->list, history);
 	}
 	return *slot;
-}
-
-static void start_again(struct history *history)
-{
-	state_deinit(&history->state);
-	history->now = history->before = (struct standing){ 0 };
 }
 
 void histories_trim(struct histories *histories)

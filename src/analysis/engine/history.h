@@ -18,7 +18,7 @@ struct histories;
 struct histories *histories_create(size_t memory_limit);
 void histories_destroy(struct histories *histories);
 
-/* The one for span_table_id() of @table. It lasts as long as @histories. */
+/* The one for the id and the hash of @table. It lasts as long as @histories. */
 struct history *histories_obtain(struct histories *histories, const struct span_table *table);
 
 /* Forgets the largest until they are within their limit. */
