@@ -181,11 +181,12 @@ static void deinit_addresses(struct sum *sum)
 	address_keys_deinit(found_keys(sum));
 }
 
-static void log_missing_dump(struct engine *engine, const struct trace *trace)
+static void log_missing_dump(struct engine *engine, const struct trace *trace, size_t others)
 {
+	AUTO_FREE char *more = others ? xasprintf(" and %zu more", others) : xstrdup("");
 	AUTO_FREE char *message = xasprintf(
-		"%s%saddresses have no names, since the trace lacks the state dump; %s",
-		trace->name, *trace->name ? ": " : "",
+		"%s%s%saddresses have no names, since the trace lacks the state dump; %s",
+		trace->name, more, *trace->name ? ": " : "",
 		engine->options.maps ? "that of maps= is of another host, boot or process"
 				     : "for a snapshot, a later chunk or a cut, take it from an "
 				       "earlier part with -o maps=TRACE, and otherwise enable "
@@ -197,14 +198,21 @@ static void log_missing_dumps(struct engine *engine, const struct search *search
 {
 	const struct meanings *meanings = engine->meanings;
 	const uint64_t *counts = engine->schedule->selection->table_counts;
+	uint32_t first = 0, last = 0;
+	size_t count = 0;
 	for (size_t i = 0; i < meanings->class_count; i++) {
 		uint32_t trace = meanings->classes[i].trace;
 		const struct trace_processes *told = &search->scan->mappings->traces[trace];
 		if (search->fields.wanted[i] && !(told->has_known | told->has_unknown) &&
 		    trace_is_user_space(&meanings->traces[trace]) &&
-		    counts[meanings->catalog->classes[i].table->index])
-			log_missing_dump(engine, meanings->traces[trace].trace);
+		    counts[meanings->catalog->classes[i].table->index]) {
+			first = count ? first : trace;
+			count += !count || trace != last;
+			last = trace;
+		}
 	}
+	if (count)
+		log_missing_dump(engine, meanings->traces[first].trace, count - 1);
 }
 
 static void search_deinit(struct search *search)
