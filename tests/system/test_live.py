@@ -117,6 +117,8 @@ def test_log_names_the_empty_metadata(ctffs, lttng, shell):
     lttng.run(*shell(without_metadata_timer(block(LOCAL))))
     with tailing(ctffs, shell) as numbers, still_running(lttng, 0):
         wait_until(lambda: any(p.stat().st_size for p in shell.out.rglob("timed_*")), "a packet")
+        wait_until(lambda: any(shell.out.rglob("metadata")), "the metadata file")
+        wait_until(lambda: "is empty" in str(hints(shell.mnt)), "the hint")
         (metadata,) = shell.out.rglob("metadata")
         (hint,) = hints(shell.mnt)
         assert hint.startswith(f"the metadata file {metadata.relative_to(shell.out)} is empty")

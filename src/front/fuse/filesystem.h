@@ -22,6 +22,7 @@ struct filesystem {
 	gid_t group;
 	_Atomic mode_t umask; /* while following, bits may be added */
 	unsigned int max_read; /* as in the mount options; 0 for no limit */
+	atomic_uint retries[256]; /* by the low bits of a caller; see take_retry() */
 
 	/* Listed so that they can be freed: the kernel releases none when the mount ends. */
 	pthread_mutex_t handles_mutex;

@@ -118,10 +118,44 @@ static void restore_interrupt(struct interrupt *before)
 	__attribute__((unused)) struct interrupt before_ = \
 		interrupt_watch((struct interrupt){ is_interrupted, request })
 
+/*
+ * After ESTALE the kernel looks the path up again, but only once. That retry must make do with the
+ * version that it finds, however fast the file changes. It asks for attributes, and then may open.
+ */
+enum retry { RETRY_NONE, RETRY_BEGINS, RETRY_MAY_OPEN, RETRY_COUNT };
+
+static atomic_uint *retry_of(fuse_req_t request, unsigned int *caller)
+{
+	struct filesystem *filesystem = filesystem_of(request);
+	unsigned int pid = (unsigned int)fuse_req_ctx(request)->pid;
+	*caller = pid * RETRY_COUNT;
+	return &filesystem->retries[pid % ARRAY_SIZE(filesystem->retries)];
+}
+
+static void note_retry(fuse_req_t request, enum retry retry)
+{
+	unsigned int caller;
+	atomic_uint *slot = retry_of(request, &caller);
+	*slot = caller + retry;
+}
+
+static enum retry take_retry(fuse_req_t request)
+{
+	unsigned int caller;
+	atomic_uint *slot = retry_of(request, &caller);
+	unsigned int retry = *slot - caller;
+	if (retry >= RETRY_COUNT)
+		return RETRY_NONE;
+	*slot = 0;
+	return retry;
+}
+
 static void reply_error(fuse_req_t request, const char *path, struct error *err)
 {
 	if (err->code != EINTR && err->code != ESTALE)
 		volume_log(filesystem_of(request)->volume, path, err);
+	if (err->code == ESTALE)
+		note_retry(request, RETRY_BEGINS);
 	fuse_reply_err(request, err->code);
 	error_destroy(err);
 }
@@ -223,7 +257,10 @@ static void do_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info 
 	INTERRUPTIBLE(request);
 	struct filesystem *filesystem = filesystem_of(request);
 	struct inode *inode = inode_of(request, id);
-	struct error *err = !inode->kind.is_directory ? refresh_size(filesystem, inode)
+	bool is_retry = !inode->kind.is_directory && take_retry(request) == RETRY_BEGINS;
+	if (is_retry)
+		note_retry(request, RETRY_MAY_OPEN);
+	struct error *err = !inode->kind.is_directory ? refresh_size(filesystem, inode, is_retry)
 			    : inode->kind.is_unconfirmed
 				    ? volume_confirm(filesystem->volume, inode->path)
 				    : NULL;
@@ -248,9 +285,10 @@ static void do_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *fi
 		return;
 	}
 	struct content *own = NULL;
+	bool is_retry = take_retry(request) != RETRY_NONE;
 	struct error *err = inode->kind.is_volatile
 				    ? volume_open_file(filesystem->volume, inode->path, &own)
-				    : refresh_and_open(filesystem, inode);
+				    : refresh_and_open(filesystem, inode, is_retry);
 	if (err) {
 		reply_error(request, inode->path, err);
 		return;

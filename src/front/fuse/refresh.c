@@ -127,7 +127,7 @@ static struct error *reopen(struct filesystem *filesystem, struct inode *inode,
 	return NULL;
 }
 
-struct error *refresh_size(struct filesystem *filesystem, struct inode *inode)
+struct error *refresh_size(struct filesystem *filesystem, struct inode *inode, bool is_retry)
 {
 	assert(!inode->kind.is_directory);
 	/*
@@ -135,7 +135,7 @@ struct error *refresh_size(struct filesystem *filesystem, struct inode *inode)
 	 * Otherwise requests that wait together would each replace the file that the last one
 	 * found.
 	 */
-	bool is_new = !inode_state(&filesystem->inodes, inode).generation;
+	bool is_new = is_retry || !inode_state(&filesystem->inodes, inode).generation;
 	uint64_t wanted = is_new ? 1 : volume_generation(filesystem->volume);
 	AUTO_CONTENT content = NULL;
 	SCOPED_LONG_LOCK(&inode->refresh_mutex);
@@ -154,13 +154,13 @@ struct error *refresh_size(struct filesystem *filesystem, struct inode *inode)
 	return in_use ? NULL : stale();
 }
 
-struct error *refresh_and_open(struct filesystem *filesystem, struct inode *inode)
+struct error *refresh_and_open(struct filesystem *filesystem, struct inode *inode, bool is_retry)
 {
 	assert(!inode->kind.is_directory && !inode->kind.is_volatile);
 	AUTO_CONTENT content = NULL;
 	SCOPED_LONG_LOCK(&inode->refresh_mutex);
 	if (inode_open(&filesystem->inodes, inode, NULL)) {
-		if (!inode_state(&filesystem->inodes, inode).replaced)
+		if (is_retry || !inode_state(&filesystem->inodes, inode).replaced)
 			return NULL;
 		inode_close(&filesystem->inodes, inode);
 		return stale();

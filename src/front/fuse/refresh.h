@@ -11,10 +11,10 @@
 #include "fuse/filesystem.h"
 
 /* Afterwards, inode_state() has the file's size. */
-struct error *refresh_size(struct filesystem *filesystem, struct inode *inode);
+struct error *refresh_size(struct filesystem *filesystem, struct inode *inode, bool is_retry);
 
-/* For a file that is not volatile. inode_close() undoes it. */
-struct error *refresh_and_open(struct filesystem *filesystem, struct inode *inode);
+/* For a file that is not volatile. inode_close() undoes it. A retry takes any version. */
+struct error *refresh_and_open(struct filesystem *filesystem, struct inode *inode, bool is_retry);
 
 /*
  * Notes bytes of @content before they go to a reader. @ret is false if the inode has had a later
