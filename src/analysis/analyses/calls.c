@@ -86,12 +86,6 @@ static void step(struct run *run, const struct chapter_event *event)
 		run_abandon_stacks(run, 0, event->thread);
 }
 
-static void finish(struct run *run, void *value)
-{
-	if (state_key_of(value).scope != SCOPE_OF_DUMPS)
-		finish_thread_span(run, value);
-}
-
 static struct text name_row(const struct span_row *row)
 {
 	return symbol_of(row->run, call_of(row))->name;
@@ -145,7 +139,7 @@ const struct tracker calls_tracker = {
 	.value_size = sizeof(struct call),
 	.step = step,
 	.forget = forget_thread_stacks,
-	.finish = finish,
+	.finish = call_stack_finish,
 	.name_row = name_row,
 	.fill_row = fill_row,
 };

@@ -75,12 +75,6 @@ static void step(struct run *run, const struct chapter_event *event)
 	run_begin(run, &own->span);
 }
 
-static void finish(struct run *run, void *value)
-{
-	if (state_key_of(value).scope != SCOPE_OF_DUMPS)
-		finish_thread_span(run, value);
-}
-
 static struct text name_row(const struct span_row *row)
 {
 	struct run *run = row->run;
@@ -105,7 +99,7 @@ static const struct tracker stretches_tracker = {
 	.has_bytes = true,
 	.step = step,
 	.forget = forget,
-	.finish = finish,
+	.finish = call_stack_finish,
 	.name_row = name_row,
 	.bind = bind,
 };

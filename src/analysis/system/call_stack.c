@@ -32,6 +32,12 @@ void call_stack_take_dump(struct run *run)
 	*dumps = (struct dumps){ dumps->count + 1, run->key };
 }
 
+void call_stack_finish(struct run *run, void *value)
+{
+	if (state_key_of(value).scope != SCOPE_OF_DUMPS)
+		finish_thread_span(run, value);
+}
+
 bool callee_may_be_replaced(struct run *run, struct callee callee, int64_t key)
 {
 	const struct dumps *dumps = state_find(run->state, key_of_dumps(callee));

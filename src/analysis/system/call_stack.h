@@ -44,11 +44,14 @@ const struct symbol *callee_symbol(struct run *run, struct callee callee, int64_
 /*
  * Without the kernel's events, the only sign of an exec is that a process dumps its state again,
  * which it also does on request. A tracker that takes EVENT_STATE_DUMP leaves this scope of its
- * state to these two.
+ * state to these three.
  */
 #define SCOPE_OF_DUMPS (UINT32_MAX - 1)
 
 void call_stack_take_dump(struct run *run);
+
+/* Its finish(), if all its other values are spans of threads. */
+void call_stack_finish(struct run *run, void *value);
 
 /* Whether a call that began at @key may be of the program that its process ran before. */
 bool callee_may_be_replaced(struct run *run, struct callee callee, int64_t key);
