@@ -128,6 +128,16 @@ static int check_version(struct connection *connection)
 	return status;
 }
 
+/* Pages out of order hide records without any error, and a late rebuild loses those already read.
+ */
+static int check_pages(struct connection *connection)
+{
+	int64_t is_sound;
+	int status = connection_query_integer(
+		connection, "SELECT quick_check = 'ok' FROM pragma_quick_check", &is_sound);
+	return status == SQLITE_OK && !is_sound ? SQLITE_CORRUPT : status;
+}
+
 static char *make_uri(const char *path, enum access access)
 {
 	static const char *const queries[] = { [ACCESS_WRITE] = "?mode=rw",
@@ -169,6 +179,8 @@ static int connect_to(struct connection *connection, enum access access)
 	}
 	if (status == SQLITE_OK)
 		status = check_version(connection);
+	if (status == SQLITE_OK && connection->writable && connection->options.verifies)
+		status = check_pages(connection);
 	if (status == SQLITE_OK && connection->writable)
 		status = choose_journal(connection);
 	if (status == SQLITE_OK)

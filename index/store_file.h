@@ -11,6 +11,7 @@ struct store_options {
 	const char *path; /* NULL for no index */
 	const char *read_only; /* why; NULL if it may be written */
 	bool write_only; /* no record is ever found */
+	bool verifies; /* looks for damage in all of it as it opens, not only in what is read */
 	/* The name is ours, so whatever has it may be replaced, not only an index. */
 	bool in_cache;
 	/* Takes one line about each mishap; or NULL. */

@@ -162,6 +162,16 @@ def test_damaged_index_mends_itself(ctffs, sample, damage):
     needs_no_work(ctffs, *sample)
 
 
+def test_indexing_finds_damage_where_nothing_reads(ctffs, large, want, index):
+    [(size,)] = sql(index, "PRAGMA page_size")
+    [(page,)] = sql(index, "SELECT rootpage FROM sqlite_master WHERE name = 'packets'")
+    overwrite(index, (page - 1) * size, bytes(size))
+    needs_no_work(ctffs, large, want)
+    assert b"rebuilding it" in ctffs.run("index", large).stderr
+    assert sql(index, "PRAGMA integrity_check") == [("ok",)]
+    needs_no_work(ctffs, large, want)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_new_windows_need_no_record_in_particular(ctffs, answers, seed):
     """No sum of theirs is stored, so they start from what is left of the other records."""

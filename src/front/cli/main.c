@@ -36,6 +36,7 @@ static enum status run_command(const struct options *options)
 {
 	struct volume_options settings = options->volume;
 	settings.distrust_index = options->command == COMMAND_CHECK;
+	settings.verify_index = options->command == COMMAND_INDEX;
 	AUTO_VOLUME volume = NULL;
 	struct error *err = volume_open(&settings, &volume);
 	if (err)

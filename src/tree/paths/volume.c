@@ -227,6 +227,7 @@ struct error *volume_open(const struct volume_options *options, struct volume **
 	volume->has_umask = options->has_umask;
 	volume->wants_index = !options->no_index;
 	volume->index = (struct store_options){ .write_only = options->distrust_index,
+						.verifies = options->verify_index,
 						.complain = complain,
 						.arg = volume };
 	struct error *err = take_first_snapshot(volume, options);

@@ -40,6 +40,7 @@ struct volume_options {
 	const char *index; /* NULL for the user's cache directory */
 	bool no_index;
 	bool distrust_index; /* write it, but decode everything afresh */
+	bool verify_index; /* before it is used, so that it is whole afterwards */
 	bool follow;
 	unsigned int threads; /* 0 for one a processor */
 	size_t cache_bytes;
