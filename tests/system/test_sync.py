@@ -1,5 +1,6 @@
 """info/sync.csv, -o sync and -o drift=, on a simulated network whose true times are known."""
 
+import json
 import os
 import random
 import shutil
@@ -195,6 +196,9 @@ def test_summary_says_when_segments_are_reversed(ctffs, trace):
     lines = ctffs.cat(trace, "info/summary.txt").decode().splitlines()
     assert f"with {chain().counts('b')[1]} segments reversed" in lines[2] and len(lines) <= 24
     assert b"WARNING" not in ctffs.cat(trace, "info/summary.txt", options="sync")
+    for options, count in ({}, chain().counts("b")[1]), ({"options": "sync"}, 0):
+        summary = json.loads(ctffs.cat(trace, "info/summary.json", **options))
+        assert summary["reversed_segments"] == count
 
 
 def test_so_does_the_summary_of_a_host_with_one_trace(ctffs, tmp_path):

@@ -8,7 +8,7 @@ const struct report reports[] = {
 	{ "schema.json", report_schema_json },
 	{ "schema.sql", report_schema_sql },
 	{ "streams.csv", report_streams },
-	{ "summary.json", report_summary_json },
+	{ "summary.json", .write_with_clocks = report_summary_json },
 	{ "summary.txt", .write_with_clocks = report_summary },
 	{ "sync.csv", .write_with_clocks = report_sync },
 };

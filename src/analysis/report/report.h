@@ -28,7 +28,8 @@ struct error *report_schema_sql(struct selection *selection, struct buffer *out)
 struct error *report_streams(struct selection *selection, struct buffer *out);
 struct error *report_summary(struct selection *selection, struct host_clocks *clocks,
 			     struct buffer *out);
-struct error *report_summary_json(struct selection *selection, struct buffer *out);
+struct error *report_summary_json(struct selection *selection, struct host_clocks *clocks,
+				  struct buffer *out);
 struct error *report_sync(struct selection *selection, struct host_clocks *clocks,
 			  struct buffer *out);
 

@@ -12,7 +12,7 @@ static void put_time(struct json_writer *json, const char *key, int64_t time)
 		json_put_integer(json, key, time);
 }
 
-static void put_lost(struct json_writer *json, const char *key, uint64_t count, bool is_known)
+static void put_count(struct json_writer *json, const char *key, uint64_t count, bool is_known)
 {
 	if (is_known)
 		json_put_integer(json, key, count);
@@ -26,9 +26,9 @@ static void put_counts(struct json_writer *json, const struct stream_stats *coun
 	json_put_integer(json, "events", counts->events);
 	put_time(json, "first_ns", counts->first);
 	put_time(json, "last_ns", counts->last);
-	put_lost(json, "lost_events", counts->lost.counts[LOSS_EVENTS],
-		 !hides_losses && !counts->lost.has_unknown_size);
-	put_lost(json, "lost_packets", counts->lost.counts[LOSS_PACKETS], !hides_losses);
+	put_count(json, "lost_events", counts->lost.counts[LOSS_EVENTS],
+		  !hides_losses && !counts->lost.has_unknown_size);
+	put_count(json, "lost_packets", counts->lost.counts[LOSS_PACKETS], !hides_losses);
 	json_put_raw(json, "counts_losses", counts->counts_losses ? "true" : "false");
 }
 
@@ -60,14 +60,20 @@ static void put_trace(struct json_writer *json, const struct trace *trace)
 	json_close(json);
 }
 
-struct error *report_summary_json(struct selection *selection, struct buffer *out)
+struct error *report_summary_json(struct selection *selection, struct host_clocks *clocks,
+				  struct buffer *out)
 {
 	AUTO(statistics) stats;
 	TRY(statistics_init(&stats, selection));
+	bool compares_clocks = !selection->set.is_one_stream;
+	if (compares_clocks && selection->trace_index->trace_set->traces.count > 1)
+		TRY(host_clocks_load(clocks));
 	struct json_writer json = json_begin_report(out);
 	put_counts(&json, &stats.total, stats.hides_losses);
 	put_time(&json, "origin_ns", selection->trace_index->origin);
 	json_put_integer(&json, "problems", stats.problem_count);
+	put_count(&json, "reversed_segments", compares_clocks ? clocks->reversed : 0,
+		  compares_clocks && !clocks->is_past_limit);
 
 	const struct catalog *catalog = selection->trace_index->trace_set->catalog;
 	json_open(&json, "classes", '[', JSON_ALWAYS_LINES);
