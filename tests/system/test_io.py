@@ -293,3 +293,11 @@ def test_two_requests_for_one_sector_are_doubtful(ctffs, tmp_path):
     write(tmp_path, *(request(what, 8, 8, 4) for what in order))
     found = columns(ctffs, tmp_path, "spans/block", "name", "doubtful")
     assert found == [("0:1", True), ("0:1", True), ("0:1", False)]
+
+
+def test_a_requeued_request_is_not_unfinished(ctffs, tmp_path):
+    order = "insert", "issue", "requeue", "issue", "complete", "issue"
+    write(tmp_path, *(request(what, 8, 8, 4) for what in order))
+    found = columns(ctffs, tmp_path, "profile/spans", "table", "count", "unfinished")
+    assert found == [("block", 1, 1)]
+    assert columns(ctffs, tmp_path, "time/..@3/spans/open/block", "time_ns") == [(2,)]

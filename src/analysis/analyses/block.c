@@ -281,6 +281,7 @@ static void take_requeue(struct run *run, struct access access)
 			queuing = (struct queuing){ has_skipped ? top->span.begin.key
 								: top->queued_at,
 						    top->span.thread };
+		top->span.flags |= SPAN_IS_RETRIED;
 		abandon(run, top);
 	}
 	queuing.is_requeued = true;
@@ -441,7 +442,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker block_tracker = {
 	.name = "block",
-	.version = 2,
+	.version = 3,
 	.columns = columns,
 	.shown = SHOWN_ON_CPUS,
 	.begins = BIT(BLOCK_ISSUE),

@@ -49,6 +49,8 @@ static void note_longest(struct figures *figures, int64_t duration, int64_t time
 
 static void add_row(struct sum *sum, const struct span_row *row)
 {
+	if (unlikely(row->span->flags & SPAN_IS_RETRIED))
+		return;
 	struct figures *figures = figures_for(profile_of(sum), row->table, span_row_name(row));
 	if (row->outcome != SPAN_ENDED) {
 		figures->unfinished++;

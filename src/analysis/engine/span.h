@@ -19,6 +19,7 @@ enum {
 	SPAN_IS_DOUBTFUL = 1, /* whatever its end is */
 	SPAN_IS_RECURSIVE = 2, /* within a call of the same name, so it adds nothing to a total */
 	SPAN_IS_IN_HANDLER = 4, /* for SHOWN_AS_WAKES: an interrupt or a timer woke its thread */
+	SPAN_IS_RETRIED = 8, /* it is abandoned only to begin again, so it is not unfinished */
 };
 
 /* What the timeline draws a span beside. A disk is known by the row's name. */
