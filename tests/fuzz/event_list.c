@@ -234,8 +234,8 @@ struct written_events event_list_write(const uint8_t *data, size_t size, unsigne
 	if (at)
 		read_classes(&writer, data, (size_t)(at++ - data));
 	struct written_events written = { INT64_MAX };
-	uint32_t latest = 1024, switched_at = 0;
-	const struct event_record *record, *last_switch = NULL;
+	uint32_t latest = 1024;
+	const struct event_record *record;
 	for (; writer.class_count && (size_t)(end - at) >= sizeof(*record); at += sizeof(*record)) {
 		record = (const struct event_record *)at;
 		/* Time seldom runs backwards. */
@@ -245,12 +245,6 @@ struct written_events event_list_write(const uint8_t *data, size_t size, unsigne
 		written.first = MIN(written.first, now);
 		latest = MAX(latest, now);
 		add_event(&writer, record, now);
-		if (!strstr(writer.classes[record->class % writer.class_count].name, "switch"))
-			continue;
-		written.has_tied_switches |= last_switch && last_switch->stream != record->stream &&
-					     (switched_at == now || written.runs_backwards);
-		last_switch = record;
-		switched_at = now;
 	}
 	for (size_t id = 0; id < writer.class_count; id++)
 		written.has_execs |= strstr(writer.classes[id].name, "process_exec") != NULL;

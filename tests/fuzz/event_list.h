@@ -25,7 +25,6 @@ struct event_record {
 struct written_events {
 	int64_t first, last; /* times */
 	bool runs_backwards;
-	bool has_tied_switches; /* of two CPUs */
 	bool has_execs; /* which may give one thread the id of another */
 };
 

@@ -70,13 +70,7 @@ static bool read_file(struct subject *subject, enum window window, const char *n
 	REQUIRE(!err || err->code == ENOENT || err->code == EINVAL, "%s: %s", path, err->message);
 	if (refused(err) || !check_file(subject->tiny, path, out))
 		return false;
-	/*
-	 * A cut between two switches of one moment may add doubt to a state. Any cut divides the
-	 * row of a path through a thread of which nothing is known.
-	 */
-	if (!subject->events.has_tied_switches &&
-	    !(strstr(name, "critical-path") && strstr(buffer_string(out), "unknown")))
-		check_same_text(subject->usual, path, out);
+	check_same_text(subject->usual, path, out);
 	return true;
 }
 

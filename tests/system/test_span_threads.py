@@ -181,7 +181,7 @@ def test_a_thread_that_exits_during_a_loss_is_still_one(ctffs, tmp_path):
         {switch(30, 0, 5, 16, 0)}
     """
     trace = write(tmp_path, KERNEL, script)
-    assert pick(ctffs, trace, "profile/threads", "tid cpu_ns") == [(5, 20)]
+    assert pick(ctffs, trace, "profile/threads", "tid cpu_ns") == [(5, 12)]
 
 
 def test_a_name_that_a_loss_may_have_changed_is_absent(ctffs, tmp_path):

@@ -12,6 +12,7 @@ from support.fields import U32, Struct
 from support.recording import struct_of
 from support.run import records
 from support.scheduler import Schedule
+from support.script import Script, pick
 from support.trace import Trace
 from test_follow_rows import catch_up, deliver_quietly, hold_back
 from test_span_doubt import FAULTS, discard_events, remove_packet, remove_stream, spoil_event
@@ -330,6 +331,53 @@ def test_a_thread_that_moves_at_one_moment(ctffs, tmp_path):
         ("running", 10, 10, None, None, False),
         ("running", 20, 10, None, None, False),
     ]
+
+
+def filler(time, cpu):
+    """Five of these fill a chapter."""
+    return time, cpu, "filler", {"text": "x" * 2**20}
+
+
+@pytest.mark.parametrize("leaves, doubtful", [(20, False), (21, True)])
+def test_a_chapter_may_end_within_that_moment(ctffs, tmp_path, leaves, doubtful):
+    events = [switch(10, 1, 0, 1), switch(20, 0, 0, 1), *[filler(20, 0)] * 10]
+    events += switch(leaves, 1, 1, 0, 0), switch(30, 0, 1, 0)
+    with ctffs.mount(write(tmp_path / "trace", *events)) as mount:
+        found = mount.records("spans/states.jsonl")
+        assert mount.status()["chapters replayed"] >= 3
+    assert [(row["duration_ns"], row["doubtful"]) for row in found] == [(10, doubtful), (10, False)]
+
+
+def test_a_chapter_does_not_divide_an_unknown_row_of_a_path(ctffs, tmp_path):
+    """Nothing is known of the waker until it leaves its CPU."""
+    events = [switch(10, 0, 1, 0), *(filler(time, 0) for time in range(11, 21))]
+    events += wake(30, 1, 1), switch(31, 0, 0, 1), switch(40, 1, 2, 0), switch(50, 0, 1, 0)
+    found = ctffs.records(write(tmp_path, *events), "threads/1/profile/critical-path.jsonl")
+    assert [(row["name"], row["tid"], row["duration_ns"]) for row in found] == [
+        ("unknown", 2, 20),
+        ("runnable", 1, 1),
+        ("running", 1, 19),
+    ]
+
+
+@pytest.mark.parametrize("last, times", [(1, {1: 50, 3: 10}), (2, {1: 10, 2: 40, 3: 10})])
+def test_cpu_time_leaves_out_a_discard_and_no_more(ctffs, tmp_path, last, times):
+    """Other threads may have had turns in it, even if the switches around it agree."""
+    kernel = Script("kernel", "")
+    kernel(10, "sched_switch", prev_tid=0, next_tid=1)
+    kernel(20, "tick")
+    kernel.lose(50)
+    kernel(90, "sched_switch", prev_tid=last, next_tid=3)
+    kernel(100, "sched_switch", prev_tid=3, next_tid=0)
+    trace = kernel.write(tmp_path)
+    assert dict(pick(ctffs, trace, "profile/threads", "tid cpu_ns")) == times
+    assert pick(ctffs, trace, "profile/cpus", "busy_ns unknown_ns") == [(60, 30)]
+    for tid, ns in times.items():
+        assert pick(ctffs, trace, f"threads/{tid}/profile/cpus", "busy_ns") == [(ns,)]
+    for window, ns in ("@15..@30", 5), ("@30..@40", 0), ("@40..@60", 10):
+        found = pick(ctffs, trace, f"time/{window}/profile/threads", "cpu_ns")
+        assert sum(own for (own,) in found) == ns
+        assert pick(ctffs, trace, f"time/{window}/profile/cpus", "busy_ns") == [(ns,)]
 
 
 def test_switches_that_disagree(ctffs, tmp_path):

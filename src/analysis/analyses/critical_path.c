@@ -12,7 +12,7 @@
 #include "engine/history.h"
 
 /* Raise this when the same states would give other rows. */
-#define PATH_VERSION 2
+#define PATH_VERSION 3
 
 #define MOST_LISTED 10
 
@@ -214,13 +214,16 @@ static void give_row(struct walk *walk, const struct path_state *state,
 {
 	const struct critical_path *path = walk->path;
 	const struct thread_table *table = &path->index->plan.engine->schedule->threads;
+	bool has_gap = state->is_untold && gap_in_trace(&path->index->plan.tables[0]->gaps,
+							thread_at(table, state->thread)->trace,
+							last->begin, last->end - 1);
 	const struct path_row row = {
 		MAX(last->begin, path->from),
 		MIN(last->end, path->end),
 		state->thread,
 		identity_by(table, state->thread, last->end),
 		state->next ? REASON_UNKNOWN : state->kind,
-		last->is_doubtful || state->next,
+		last->is_doubtful || state->next || has_gap,
 		walk->waiters.items,
 		walk->waiters.count,
 	};

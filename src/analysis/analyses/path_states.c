@@ -480,6 +480,30 @@ struct error *chapter_states_find_life(struct chapter_states *states, uint32_t t
 	return NULL;
 }
 
+/*
+ * The time around @key that lies before or after a life. Only contradictory events leave a hole in
+ * one, or lead to a brief thread outside its own; the rest of the chapter stands for those.
+ */
+static struct path_state find_untold(const struct chapter_states *states, uint32_t thread,
+				     int64_t key)
+{
+	const struct schedule *schedule = states->index->plan.engine->schedule;
+	const struct life *life = &states->index->lives[thread];
+	const uint32_t brief = THREAD_IS_FORKED | THREAD_HAS_DIED;
+	bool has_life = life->begin < life->end;
+	struct path_state state = { INT64_MIN, INT64_MAX, thread, .kind = REASON_UNKNOWN,
+				    .is_untold = true };
+	if (has_life && key < life->begin) {
+		state.end = life->begin;
+	} else if (has_life && key >= life->end) {
+		state.begin = life->end;
+	} else if (has_life || (thread_at(&schedule->threads, thread)->flags & brief) == brief) {
+		state.begin = key;
+		state.end = schedule->chapters->list.items[states->chapter].range.end.key;
+	}
+	return state;
+}
+
 struct error *chapter_states_find(struct chapter_states *states, uint32_t thread, int64_t key,
 				  struct path_state *ret)
 {
@@ -508,12 +532,8 @@ struct error *chapter_states_find(struct chapter_states *states, uint32_t thread
 		*ret = *inner;
 		return NULL;
 	}
-	const struct schedule *schedule = index->plan.engine->schedule;
-	int64_t end = schedule->chapters->list.items[states->chapter].range.end.key;
-	end = MIN(end, crossing ? crossing->begin : INT64_MAX);
-	end = MIN(end, inner ? inner->begin : INT64_MAX);
-	*ret = (struct path_state){ key, end, thread, .kind = REASON_UNKNOWN };
-	ret->is_doubtful = gap_in_trace(&index->plan.tables[0]->gaps,
-					thread_at(&schedule->threads, thread)->trace, key, end - 1);
+	*ret = find_untold(states, thread, key);
+	ret->end = MIN(ret->end, crossing ? crossing->begin : INT64_MAX);
+	ret->end = MIN(ret->end, inner ? inner->begin : INT64_MAX);
 	return NULL;
 }

@@ -48,10 +48,7 @@ void chapter_states_deinit(struct chapter_states *states);
 struct error *chapter_states_find_life(struct chapter_states *states, uint32_t thread,
 				       struct life *ret);
 
-/*
- * Of a @key in the chapter. Where the trace tells no state, it gives an unknown one from @key on,
- * which ends with the chapter at the latest. It can be interrupted.
- */
+/* Of a @key in the chapter. It may be an untold one. It can be interrupted. */
 struct error *chapter_states_find(struct chapter_states *states, uint32_t thread, int64_t key,
 				  struct path_state *ret);
 

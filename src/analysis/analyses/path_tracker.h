@@ -20,6 +20,7 @@ struct path_state {
 	uint8_t kind;
 	bool is_doubtful;
 	bool is_before_life; /* it ends with the first wake of its thread */
+	bool is_untold; /* no state is known. Any part of it that has a gap is doubtful */
 };
 
 /* Where and when a segment was sent. */

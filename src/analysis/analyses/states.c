@@ -10,9 +10,7 @@
 
 #include "engine/engine.h"
 #include "system/recorded.h"
-
-/* No more events of one key are searched, so that a clock which stands still costs little. */
-#define MOST_TIES 256
+#include "system/ties.h"
 
 enum { SCOPE_OF_THREADS, SCOPE_OF_TURNS };
 
@@ -132,31 +130,22 @@ static NOINLINE bool explain_return(struct run *run, struct state_span *own)
 	return state_of_span(&own->span) != STATE_BLOCKED;
 }
 
-/* Whether the CPU that a thread runs on has a switch for it at this very key, later in order. */
-static NOINLINE bool leaves_now(const struct run *run, const struct span *span)
+/* A thread comes while it runs on another CPU. Only the row depends on whether that fits. */
+static NOINLINE void end_other_turn(struct run *run, struct state_span *own)
 {
-	const struct attribution *chapter = run->chapter;
-	const struct chapter_event *list = chapter->events.list.items;
-	const uint32_t *order = chapter->order.items;
-	size_t count = chapter->order.count;
-	for (size_t at = PARTITION_POINT(i, 0, count, list[order[i]].key < run->key),
-		    last = MIN(count, at + MOST_TIES);
-	     at < last && list[order[at]].key == run->key; at++) {
-		const struct chapter_event *event = &list[order[at]];
-		if (action_is_switch(event->action) && event->thread == span->thread &&
-		    event->cpu == span->cpu)
-			return true;
-	}
-	return false;
+	bool doubt = is_doubtful(run, &own->span);
+	run_end(run, &own->span, doubt || (run->sink && !turn_ends_now(run, &own->span)));
+	own->is_in_call &= !doubt;
 }
 
 static void take_coming(struct run *run, uint32_t thread)
 {
 	struct state_span *own = obtain(run, thread);
 	enum thread_state state = state_of_span(&own->span);
-	end(run, own,
-	    state == STATE_BLOCKED ? explain_return(run, own)
-				   : state != STATE_RUNNING || leaves_now(run, &own->span));
+	if (unlikely(state == STATE_RUNNING))
+		end_other_turn(run, own);
+	else
+		end(run, own, state != STATE_BLOCKED || explain_return(run, own));
 	own->has_early_cause = own->was_woken_early = false;
 	begin(run, own, thread, STATE_RUNNING, false);
 }

@@ -48,7 +48,7 @@ struct state_span {
 	uint8_t unused[5];
 };
 
-#define STATES_VERSION 3
+#define STATES_VERSION 4
 
 extern const struct tracker states_tracker;
 

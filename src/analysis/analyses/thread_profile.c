@@ -136,6 +136,12 @@ static void add_chapter(struct sum *sum, const struct attribution *chapter)
 			continue;
 		int64_t ns =
 			sum_clip(sum, MAX(turn->from, cpu->from), MIN(turn->until, cpu->until));
+		/* Though the switches at both ends agree, others may have been discarded. */
+		if (unlikely(schedule->switch_gaps.first < turn->until) && ns) {
+			int64_t from = MAX(MAX(turn->from, cpu->from), scope->from);
+			ns -= (int64_t)gap_time_on_cpu(&schedule->switch_gaps, cpu->trace,
+						       cpu->number, from, from + ns);
+		}
 		if (ns && thread_is_real(&schedule->threads, turn->thread) &&
 		    scope_has_thread(scope, turn->thread, turn->since))
 			figures_of(sum, turn->thread)[CPU_NS] += (uint64_t)ns;
@@ -379,7 +385,7 @@ static struct error *make_rows(struct engine *engine, const struct row_scope *sc
 {
 	static const struct reducer reducer = {
 		.name = "threads",
-		.version = 4,
+		.version = 5,
 		.size = sizeof(struct thread_profile),
 		.reach = ROWS_THAT_OVERLAP,
 		.add_row = add_row,

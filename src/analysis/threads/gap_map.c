@@ -72,14 +72,16 @@ void gap_map_deinit(struct gap_map *map)
 	free(map->list.items);
 }
 
-/* Only the last gap of the scope that begins in time can overlap. */
-static bool overlaps(const struct gap_map *map, struct scoped_gap time)
+/* The last gap of the scope that overlaps @time, or NULL. */
+static const struct scoped_gap *overlaps(const struct gap_map *map, struct scoped_gap time)
 {
 	const struct scoped_gap *gaps = map->list.items;
 	int64_t from = time.from;
 	time.from = time.until;
 	size_t after = PARTITION_POINT(i, 0, map->list.count, compare_gaps(&gaps[i], &time) <= 0);
-	return after && !compare_scopes(&gaps[after - 1], &time) && gaps[after - 1].until >= from;
+	return after && !compare_scopes(&gaps[after - 1], &time) && gaps[after - 1].until >= from
+		       ? &gaps[after - 1]
+		       : NULL;
 }
 
 bool gap_anywhere(const struct gap_map *map, int64_t from, int64_t until)
@@ -103,6 +105,52 @@ bool gap_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu, int64_t 
 bool gap_in_stream(const struct gap_map *map, size_t stream, int64_t from, int64_t until)
 {
 	return overlaps(map, (struct scoped_gap){ IN_STREAM, (uint32_t)stream, 0, from, until });
+}
+
+/* Of two that may be NULL. */
+static const struct scoped_gap *later_of(const struct scoped_gap *a, const struct scoped_gap *b)
+{
+	return a && (!b || a->until > b->until) ? a : b;
+}
+
+static const struct scoped_gap *last_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu,
+					    int64_t from, int64_t until)
+{
+	return overlaps(map, (struct scoped_gap){ ON_CPU, trace, cpu, from, until });
+}
+
+void gap_bounds_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu, int64_t *from,
+		       int64_t *until)
+{
+	int64_t first = *until, last = *from;
+	for (int64_t rest = *until;; rest = first - 1) {
+		const struct scoped_gap *gap =
+			later_of(last_on_cpu(map, trace, cpu, *from, rest),
+				 last_on_cpu(map, trace, ID_NONE, *from, rest));
+		if (!gap)
+			break;
+		last = MAX(last, gap->until);
+		if ((first = gap->from) <= *from)
+			break;
+	}
+	*from = MAX(*from, first);
+	*until = MIN(*until, last);
+}
+
+uint64_t gap_time_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu, int64_t from,
+			 int64_t until)
+{
+	uint64_t sum = 0;
+	while (from < until) {
+		const struct scoped_gap *gap = last_on_cpu(map, trace, ID_NONE, from, until - 1);
+		if (gap && gap->from == INT64_MIN && gap->until == INT64_MAX)
+			gap = NULL;
+		if (!(gap = later_of(gap, last_on_cpu(map, trace, cpu, from, until - 1))))
+			break;
+		sum += (uint64_t)MIN(until, gap->until) - (uint64_t)MAX(from, gap->from);
+		until = gap->from;
+	}
+	return sum;
 }
 
 bool gap_free_around(const struct gap_map *map, uint32_t trace, int64_t key, int64_t *from,

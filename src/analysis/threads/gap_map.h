@@ -28,6 +28,17 @@ static inline bool gap_at(const struct gap_map *map, uint32_t trace, int64_t cpu
 	return gap_anywhere(map, key, key) && gap_on_cpu(map, trace, cpu, key, key);
 }
 
+/* Narrows the keys to those from the first gap on that CPU to the end of the last; there is one. */
+void gap_bounds_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu, int64_t *from,
+		       int64_t *until);
+
+/*
+ * How much of the time from @from to @until is in gaps, on a CPU that has switches. Those are not
+ * in a stream that is missing altogether, so its gap does not count.
+ */
+uint64_t gap_time_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu, int64_t from,
+			 int64_t until);
+
 /* The keys around @key that lie between the same two gaps of @trace. False if it is in one. */
 bool gap_free_around(const struct gap_map *map, uint32_t trace, int64_t key, int64_t *from,
 		     int64_t *until);
