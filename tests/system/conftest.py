@@ -3,7 +3,7 @@ import os
 import pytest
 
 from support import package, perfetto, samples
-from support.run import Ctffs
+from support.run import MODULE_TIMEOUT, Ctffs
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def ctffs(tmp_path_factory):
 @pytest.fixture(scope="module")
 def shared_ctffs(tmp_path_factory):
     """For fixtures that keep one mount for a whole module."""
-    runner = Ctffs(tmp_path_factory.mktemp("ctffs"))
+    runner = Ctffs(tmp_path_factory.mktemp("ctffs"), mount_timeout=MODULE_TIMEOUT)
     yield runner
     runner.close()
 
@@ -45,9 +45,9 @@ def site(tmp_path_factory):
     return package.install(tmp_path_factory.mktemp("pip"))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def viewer():
-    """Perfetto's trace processor."""
+    """Perfetto's trace processor. Its time limit would not last a session with sanitizers."""
     with perfetto.trace_processor() as processor:
         yield processor
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from .run import TIMEOUT, need, words
+from .run import MODULE_TIMEOUT, need, words
 
 BRIDGE = Path(__file__).parent / "programs/trace_processor.js"
 APPEND, FINALIZE, QUERY, RESET = 1, 2, 3, 11
@@ -99,6 +99,6 @@ def trace_processor():
     engine = root and next(Path(root).rglob("engine_bundle.js"), None)
     if not engine:
         pytest.skip("no Perfetto viewer; set CTFFS_TEST_PERFETTO")
-    command = words(["timeout", 10 * TIMEOUT, "node", BRIDGE, engine.parent])
+    command = words(["timeout", MODULE_TIMEOUT, "node", BRIDGE, engine.parent])
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         yield TraceProcessor(process)

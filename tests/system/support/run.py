@@ -20,6 +20,7 @@ from . import expect
 ROOT = Path(__file__).resolve().parents[3]
 PROGRAM = Path(os.environ.get("CTFFS", ROOT / "build/ctffs")).resolve()
 TIMEOUT = int(os.environ.get("CTFFS_TEST_TIMEOUT", 120))
+MODULE_TIMEOUT = 10 * TIMEOUT  # for a process that serves all the tests of a file
 SANITIZER_REPORT = re.compile(rb"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 BABELTRACE_FLAGS = ("--clock-gmt", "--clock-date", "--no-delta")
 
@@ -154,8 +155,9 @@ def unmount(path):
 class Ctffs:
     """The program under test, with a cache of its own."""
 
-    def __init__(self, home):
+    def __init__(self, home, mount_timeout=TIMEOUT):
         self.home, self.cache, self.mount_points = home, home / "cache", []
+        self.mount_timeout = mount_timeout
         self.env = os.environ | {"XDG_CACHE_HOME": str(self.cache), "LC_ALL": "C"}
         # Reports go to files, because a daemon has no standard error.
         for name in "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS":
@@ -215,7 +217,8 @@ class Ctffs:
         spare = self.mount_point()
         path, log, pid = at or spare, spare.with_suffix(".log"), spare.with_suffix(".pid")
         # The limit is kept outside this process, which a stuck daemon could block for good.
-        guard = ["timeout", "-s", "KILL", TIMEOUT, "sh", "-c", 'echo $$ >"$0" && exec "$@"', pid]
+        guard = ["timeout", "-s", "KILL", self.mount_timeout]
+        guard += ["sh", "-c", 'echo $$ >"$0" && exec "$@"', pid]
         command = self.command("-f", *option_words(options), trace, path, ulimit=ulimit)
         with log.open("wb") as output:
             process = subprocess.Popen(

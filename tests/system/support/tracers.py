@@ -14,6 +14,8 @@ PROGRAMS = Path(__file__).parent / "programs"
 # Root's daemon ignores LTTNG_HOME, and every traced program also looks for root's daemon. So all of
 # them get a /var/run and a /dev/shm of their own, and no network, which keeps the agent port apart.
 ISOLATE = 'mount -t tmpfs none /var/run && mount -t tmpfs none /dev/shm && exec "$@"'
+# The copy of another test's mount would keep its daemon running for as long as the namespace lasts.
+RELEASE_MOUNTS = "umount --all --types fuse.ctffs --lazy --no-canonicalize --no-mtab"
 NAMESPACES = ["--mount", "--net", "--ipc"]
 
 
@@ -54,7 +56,7 @@ def lttng(home):
     if subprocess.run(["pkg-config", "--exists", "lttng-ust"]).returncode:
         pytest.skip("liblttng-ust-dev is not installed")
     unshare = ["unshare", *(["--map-root-user"] if os.geteuid() else []), *NAMESPACES]
-    isolated = [*unshare, "sh", "-c", ISOLATE, "sh"]
+    isolated = [*unshare, "sh", "-c", f"{RELEASE_MOUNTS}; {ISOLATE}", "sh"]
     trial = subprocess.run([*isolated, "true"], capture_output=True, text=True)
     if trial.returncode:
         pytest.skip(f"no private namespaces for a session daemon: {trial.stderr.strip()}")
