@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import pytest
 
 from support import expect
-from support.faults import append, deliver, running, shows
+from support.faults import append, backdate, deliver, running, shows
 from support.recording import Recording
 from support.run import TIMEOUT, tool, wait_until
 from support.samples import make_trace, ticks
@@ -246,6 +246,7 @@ def test_analyses_of_several_snapshots_at_once(ctffs, tmp_path, options):
     with ctffs.mount(recording, f"follow,{options}") as mount:
         names = analyses(mount, recording.end)[:16]
         together([write, *map(reader, range(6))])
+        backdate(recording)
         with ctffs.mount(recording, "follow,index=none") as fresh:
             shows(mount / ALL, fresh.read(ALL))
             read_at_once(mount, {name: fresh.read(name) for name in names})

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from support.causes import Kernel, World
-from support.faults import deliver, shows
+from support.faults import backdate, deliver, shows
 from support.fields import Struct
 from support.recipes import recipe
 from support.recording import Recording, struct_of
@@ -295,7 +295,8 @@ def test_following_replaces_it_when_a_wait_ends(ctffs, tmp_path):
     late = [packet for stream in streams for packet in stream.packets[4:]]
     for stream in streams:
         del stream.packets[4:]
-    with ctffs.mount(world.write(tmp_path), "follow") as mount:
+    backdate(world.write(tmp_path))
+    with ctffs.mount(world, "follow") as mount:
         before = mount.read(name)
         for packet in late:
             deliver(packet)

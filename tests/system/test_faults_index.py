@@ -8,12 +8,12 @@ import signal
 import sqlite3
 import stat
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
 from support import expect
-from support.faults import kill, running
+from support.faults import backdate, kill, running
 from support.network import Host, Network
 from support.recording import Recording
 from support.run import TIMEOUT, need, tool, unmount, wait_until
@@ -341,9 +341,10 @@ def test_killed_while_indexing(ctffs, tmp_path_factory, tmp_path, written):
     index, options = tmp_path / "db", f"index={tmp_path}/db"
 
     def far_enough():
-        return index.exists() and int(tool("du", "-sb", tmp_path).split()[0]) >= empty + written
+        # SQLite's journals come and go.
+        with suppress(FileNotFoundError):
+            return index.exists() and sum(p.stat().st_size for p in tmp_path.iterdir()) >= written
 
-    empty = int(tool("du", "-sb", tmp_path).split()[0])
     command = ["nice", "-n", 19, *ctffs.command("index", "-o", f"{options},threads=1", trace)]
     with running([command], env=ctffs.env) as (indexer,):
         wait_until(far_enough, "the index to be written to")
@@ -534,6 +535,7 @@ def test_following_and_other_mounts_take_no_records_of_each_other(ctffs, tmp_pat
     recording = Recording("lttng")
     del recording.tracers[0].trace.streams[1].packets[-3:]
     trace, seen = recording.write(tmp_path), {}
+    backdate(trace)
     for options in ["follow", ""] * 2:
         with ctffs.mount(trace, f"index=none,{options}") as mount:
             seen[options] = {name: mount.read(name) for name in ANSWERS}

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import expect, tracers
-from support.faults import append, count, deliver, running, shows
+from support.faults import append, backdate, count, deliver, running, shows
 from support.fields import U32, Struct
 from support.run import is_sanitized, records, tool, wait_until
 from support.samples import ticks
@@ -275,6 +275,7 @@ def test_only_new_packets_are_sized(ctffs, large, tmp_path):
     copy = shutil.copytree(large, tmp_path / "copy")
     data = (copy / "channel0_0").read_bytes()
     os.truncate(copy / "channel0_0", len(data) - 1)
+    backdate(copy)
     with ctffs.mount(copy, "follow,index=none") as mount:
         before = (mount / "streams/channel0_0.txt").stat().st_size
         (mount / "streams/channel0_1.txt").stat()
@@ -298,12 +299,13 @@ def test_update_costs_what_was_added_however_many_chunks(ctffs, tmp_path):
         (tracer.trace.path / "metadata").write_bytes(tracer.trace.metadata())
         tracer.emit("a", 10 * number + 1)
         tracer.emit("b", 10 * number + 2)
+    backdate(tmp_path)
     with ctffs.mount(tmp_path, "follow") as mount:
         mount.read("streams/a.txt")
         wait_until(lambda: mount.status()["directories read"] > 300, "the first search")
         before = mount.status()
         tracer.emit("a", 5000)
-        wait_until(lambda: b"n = 5000" in mount.read("streams/a.txt"), "the new packet")
+        wait_until(lambda: b"n = 5000" in (mount / "streams/a.txt").read_bytes(), "the new packet")
         for name in "directories read", "files examined", "packets ordered":
             assert mount.status()[name] - before[name] < 10
         shows(mount / ALL, tracer.text())

@@ -3,15 +3,15 @@
 import os
 import signal
 import sqlite3
-import subprocess
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from support import event_lines, expect
+from support.faults import waiting_readers, write_endless
 from support.fields import U8, Struct
-from support.run import TIMEOUT, wait_until
+from support.run import TIMEOUT
 from support.samples import make_trace, single, ticks, user_space
 from support.trace import Clock
 
@@ -283,32 +283,16 @@ def test_packets_table_and_csv(ctffs, tmp_path, ctf):
         assert sorted(database.execute(f"SELECT {quoted} FROM packets")) == want
 
 
-@pytest.fixture
-def endless(tmp_path):
-    """Two thousand million one-byte events, in a sparse file."""
-    bare = {"packet_header": {}, "packet_fields": {}, "event_header": {}, "clock": None}
-    trace = single(Struct(n=U8), [{"n": 1}], **bare).write(tmp_path)
-    os.truncate(tmp_path / "s", 2 << 30)
-    return trace
-
-
-def test_interrupt_frees_a_reader_that_waits_for_the_index(ctffs, endless):
-    def sleeps(process):
-        return Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[0] in "SD"
-
-    with ctffs.mount(endless, "threads=1") as mount:
-        command = ["env", "--default-signal=INT", "stat", mount / ALL]
-        readers = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(16)]
-        try:
-            wait_until(lambda: all(map(sleeps, readers)), "the readers to wait")
-            assert mount.read("README.txt") and mount.list("all")
-            for reader in readers:
-                assert reader.poll() is None
-                reader.send_signal(signal.SIGINT)
-                assert reader.wait(TIMEOUT) == -signal.SIGINT
-        finally:
-            for reader in readers:
-                reader.kill()
+def test_interrupt_frees_a_reader_that_waits_for_the_index(ctffs, tmp_path):
+    with (
+        ctffs.mount(write_endless(tmp_path), "threads=1") as mount,
+        waiting_readers(mount, [ALL] * 16) as readers,
+    ):
+        assert mount.read("README.txt") and mount.list("all")
+        for reader in readers:
+            assert reader.poll() is None
+            reader.send_signal(signal.SIGINT)
+            assert reader.wait(TIMEOUT) == -signal.SIGINT
 
 
 def test_cat_prints_before_sizes_are_known(ctffs, tmp_path):

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from support import expect
-from support.faults import append
+from support.faults import append, backdate
 from support.fields import U32, Struct
 from support.run import wait_until
 from support.trace import Trace
@@ -119,6 +119,7 @@ def test_following_filters_only_what_was_added(ctffs, large, tmp_path):
     copy, name = shutil.copytree(large, tmp_path / "copy"), f"streams/channel0_0/{FAILED}/{CSV}"
     data = (copy / "channel0_0").read_bytes()
     os.truncate(copy / "channel0_0", len(data) - 1)
+    backdate(copy)
     with ctffs.mount(copy, "follow,index=none") as mount:
         blocks_decoded(mount, f"{FAILED}/{CSV}")
         size, scan = (mount / name).stat().st_size, mount.status()["blocks decoded"]

@@ -99,6 +99,12 @@ def deliver(packet):
     append(packet.stream.trace.path / packet.file, packet.encode())
 
 
+def backdate(trace):
+    """Else a new mount that follows holds its last events back, and adds them two seconds later."""
+    for path in Path(trace).rglob("*"):
+        os.utime(path, (1, 1))
+
+
 def shows(path, want):
     """Waits until the file is `want`."""
     wait_until(lambda: path.exists() and path.read_bytes() == want, f"{path} to catch up")
