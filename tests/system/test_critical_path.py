@@ -308,7 +308,8 @@ def test_following_replaces_it_when_a_wait_ends(ctffs, tmp_path):
 def test_the_timeline_of_one_thread_has_its_path(ctffs, viewer, long):
     def track(place):
         viewer.load(ctffs.cat(long, f"{place}profile/timeline.pftrace"))
-        source = "slice s join track t on t.id = track_id where t.name = 'Critical path'"
+        source = "slice s join track t on t.id = track_id join track g on g.id = t.parent_id"
+        source += " where t.name = 'Critical path' and g.name = t.name"
         return viewer.select("ts, ts + dur, s.name, depth", source)
 
     for window in (), (long.now // 3, long.now // 2):

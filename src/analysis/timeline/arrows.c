@@ -24,7 +24,7 @@ void arrow_put(struct sequence *sequence, struct tracks *tracks, const struct sp
 	const uint64_t place[] = { row->table, head.begin.stream, head.begin.packet,
 				   head.begin.bit };
 	uint64_t flow = hash_bytes(0, place, sizeof(place));
-	/* Within a slice, an arrow is shown when that slice is selected. */
+	/* On the track of the callbacks, so that each mark lies under its own. */
 	bool has_slices = row->table &&
 			  tracks->plan->tables[row->table - 1]->tracker->shown == SHOWN_ON_THREADS;
 	put_mark(sequence, tracks, &(struct span_row){ &tail, row->table - has_slices }, mark,

@@ -73,7 +73,9 @@ static bool put_slice(struct path_sink *sink, const struct path_row *row)
 	struct track_writer *writer = CONTAINER_OF(sink, struct track_writer, sink);
 	struct sequence *sequence = writer->sequence;
 	if (!writer->track) {
-		writer->track = track_put_named(sequence->out, 0, "Critical path", 0);
+		/* The viewer would hide a track without a group in a closed one of its own. */
+		uint64_t group = track_put_named(sequence->out, 0, "Critical path", 0);
+		writer->track = track_put_named(sequence->out, group, "Critical path", 0);
 		writer->category =
 			sequence_intern(sequence, INTERNED_CATEGORY, text_of("critical-path"));
 	}

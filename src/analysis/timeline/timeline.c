@@ -26,7 +26,7 @@
 #include "timeline/tracks.h"
 
 /* Raise this when the same spans would give other bytes. */
-#define TIMELINE_VERSION 5
+#define TIMELINE_VERSION 6
 
 /* Between events that have no clock. */
 #define CLOCKLESS_STEP_NS 1000

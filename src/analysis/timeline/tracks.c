@@ -108,7 +108,7 @@ static void name_track(struct tracks *tracks, struct track track, const struct s
 		buffer_printf(name, " from depth %" PRIu32, track.level * DEPTH_PER_TRACK);
 	/* The viewer lists the tracks of all a process's threads flat. */
 	if (thread)
-		buffer_printf(name, " of %" PRIu32, thread->tid);
+		buffer_printf(name, " of thread %" PRIu32, thread->tid);
 }
 
 /* Describing */
