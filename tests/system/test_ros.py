@@ -163,6 +163,20 @@ def test_a_loss_may_hide_that_a_handle_was_reused(read, trace):
     ]
 
 
+@pytest.mark.parametrize(
+    "apart, doubts",
+    [(("_init", "_added"), (False, False)), ("_added", (False, True)), ("_init", (True, True))],
+)
+def test_only_a_channel_with_definitions_can_lose_one(read, trace, apart, doubts):
+    host = Host()
+    talker, out, listener, on_chat = talkers(host)
+    for time in 1000, 2000, 3000, 4000:
+        listener.receive(time + 200, on_chat, talker.publish(time, out))
+    host.write(trace, lost=(2000, 3000), apart=lambda name: name.endswith(apart))
+    assert read("spans/callbacks", "name doubtful")[-1] == ("/listener /chat", doubts[0])
+    assert read("spans/messages", DELIVERY)[-1] == chat(4000, 200, doubts[1])
+
+
 # Messages
 
 

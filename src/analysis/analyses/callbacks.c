@@ -146,7 +146,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker callbacks_tracker = {
 	.name = "callbacks",
-	.version = 1,
+	.version = 2,
 	.columns = columns,
 	.shown = SHOWN_ON_THREADS,
 	.begins = BIT(ROS_CALLBACK_START),

@@ -399,7 +399,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker messages_tracker = {
 	.name = "messages",
-	.version = 1,
+	.version = 2,
 	.columns = columns,
 	.shown = SHOWN_AS_ARROWS,
 	.begins = BIT(ROS_STAMP) | BIT(ROS_INTRA_PUBLISH),

@@ -19,6 +19,8 @@ struct ros_graph {
 	struct id_map started; /* a set of those, by process and handle */
 	struct id_map twins; /* see find_twin() */
 	struct arena names;
+	/* Those that could have held a definition of a callback, and of a publisher. */
+	struct gap_map callback_gaps, publisher_gaps;
 };
 
 /* Scanning */
@@ -137,6 +139,8 @@ static void deinit(struct sum *sum)
 	id_map_deinit(&graph->started);
 	id_map_deinit(&graph->twins);
 	arena_deinit(&graph->names);
+	gap_map_deinit(&graph->callback_gaps);
+	gap_map_deinit(&graph->publisher_gaps);
 }
 
 /* Lookups */
@@ -217,7 +221,32 @@ const struct ros_object *ros_symbol(struct ros_place at, int64_t callback)
 	return find_detail(at, ROS_SYMBOL, callback, ros_find(at, ROS_CALLBACK, callback));
 }
 
+bool ros_may_be_replaced(struct run *run, const struct ros_object *object)
+{
+	if (!object || !doubt_anywhere(run, object->key))
+		return false;
+	const struct ros_graph *graph = run_facts(run, &ros_graph_prescan, NULL);
+	const struct gap_map *gaps =
+		object->kind == ROS_CALLBACK ? &graph->callback_gaps : &graph->publisher_gaps;
+	return gap_in_trace(gaps, run->trace, object->key, run->key) ||
+	       gap_in_trace(gaps, object->trace, object->key, run->key);
+}
+
 /* Loading */
+
+static void find_gaps(struct gap_map *map, const struct engine *engine, uint64_t actions)
+{
+	const struct catalog *catalog = engine->meanings->catalog;
+	AUTO(arena) arena = { 0 };
+	bool *wanted = ARENA_NEW(&arena, bool, catalog->class_count);
+	for (size_t i = 0; engine->schedule->gaps.list.count && i < catalog->class_count; i++)
+		wanted[i] =
+			BIT(vocabulary_bind(&ros_vocabulary, catalog, &catalog->classes[i], &arena)
+				    ->action) &
+			actions;
+	gap_map_init(map, &engine->schedule->gaps, schedule_index(engine->schedule)->trace_set,
+		     wanted);
+}
 
 static void number_topics(struct ros_graph *graph)
 {
@@ -375,11 +404,16 @@ static struct error *load(struct engine *engine, void **facts, uint64_t *hash)
 	struct ros_graph *graph = *facts = xcalloc(1, sizeof(*graph));
 	struct error *err = ros_scan(engine, &reducer, ROS_DEFINITIONS | BIT(ROS_CALLBACK_START),
 				     NULL, 0, &graph->sum);
-	if (err)
+	if (err) {
 		destroy(graph);
-	else
-		*hash = complete(graph, engine);
-	return err;
+		return err;
+	}
+	find_gaps(&graph->callback_gaps, engine,
+		  BIT(ROS_SUBSCRIPTION_CALLBACK) | BIT(ROS_SERVICE_CALLBACK) |
+			  BIT(ROS_TIMER_CALLBACK));
+	find_gaps(&graph->publisher_gaps, engine, BIT(ROS_PUBLISHER));
+	*hash = complete(graph, engine);
+	return NULL;
 }
 
 const struct prescan ros_graph_prescan = { load, destroy };

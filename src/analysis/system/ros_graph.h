@@ -70,11 +70,7 @@ static inline struct text ros_name(const struct ros_object *object)
 }
 
 /* Whether lost events may have given the handle of @object to another, by the event at hand. */
-static inline bool ros_may_be_replaced(const struct run *run, const struct ros_object *object)
-{
-	return object && (doubt_in_trace(run, run->trace, object->key) ||
-			  doubt_in_trace(run, object->trace, object->key));
-}
+bool ros_may_be_replaced(struct run *run, const struct ros_object *object);
 
 /* For a prescan: runs @reducer over the events of @actions. See ros_meaning(). */
 struct error *ros_scan(struct engine *engine, const struct reducer *reducer, uint64_t actions,

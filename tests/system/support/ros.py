@@ -45,22 +45,31 @@ class Host:
         self.distribution, self.name, self.offset = distribution, name, offset
         self.records, self.addresses = [], itertools.count(0x9000, 16)
 
-    def write(self, directory, lost=None, keep=lambda time, name: True):
-        """`lost` is the times from and until which the tracer discards events."""
+    def write(self, directory, lost=None, keep=lambda time, name: True, apart=lambda name: False):
+        """`lost` is the times from and until which the tracer discards events.
+
+        The classes that are `apart` have a channel of their own, which loses nothing.
+        """
         env = {"hostname": self.name, "domain": "ust", "tracer_name": "lttng-ust"}
         trace = Trace(
             uuid=uuid.uuid5(uuid.NAMESPACE_URL, str(directory)), env=env, event_context=CONTEXT
         )
-        classes, runs = {}, ([], [], [])
+        classes, runs, others = {}, ([], [], []), []
+        stream = trace.stream("ros2_0")
+        if any(apart(name) for _, name, *_ in self.records):
+            channel = trace.stream_class(event_context=CONTEXT)
         for time, name, context, fields in sorted(self.records, key=lambda record: record[0]):
             if name not in classes:
                 types = {k: String() if isinstance(v, str) else S64 for k, v in fields.items()}
-                classes[name] = trace.event_class(name, Struct(types))
+                classes[name] = (channel if apart(name) else trace).event_class(name, Struct(types))
             event = classes[name](time + self.offset, fields)
             event.common = context
-            if keep(time, name):
+            if apart(name):
+                others.append(event)
+            elif keep(time, name):
                 runs[sum(time >= edge for edge in lost or ())].append(event)
-        stream = trace.stream("ros2_0")
+        if others:
+            channel.stream("init_0").packet(others, timestamp_end=runs[2][-1].time)
         stream.fill(runs[0], 50)
         if lost:
             stream.packet(runs[2][:1], events_discarded=len(runs[1]))
