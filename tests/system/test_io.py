@@ -10,6 +10,7 @@ from support.fields import U32, Struct
 from support.io_machine import DISKS, Lttng21, Lttng210, Lttng213, Perf, payload_class, record
 from support.recipes import recipe
 from support.run import need, rows, tool
+from support.script import Script
 from support.trace import Trace
 from test_span_doubt import discard_events, remove_first, remove_packet
 
@@ -225,11 +226,87 @@ def test_calls_that_have_only_numbers(ctffs, tmp_path):
     assert found == [("socket", "read", 9, None), ("fd:7", "read", None, "EBADF")]
 
 
+def opens(tid, fd, name):
+    return call(tid, "openat", fd, filename=name, flags=0)
+
+
+def reads(tid, *fds):
+    return [event for fd in fds for event in call(tid, "read", 1, fd=fd)]
+
+
+def sure_names(ctffs, trace):
+    found = columns(ctffs, trace, "spans/io", "name", "doubtful")
+    return [None if doubtful else name for name, doubtful in found]
+
+
+def test_a_call_does_not_outlast_another(ctffs, tmp_path):
+    """An old tracer's exits name no call, so one that is missing is enough."""
+    other = (100, "sys_getpid", {}), (100, "exit_syscall", {"ret": 3})
+    entries = (100, "sys_read", {"fd": 5}), (100, "sys_open", {"filename": "/a", "flags": 0})
+    write(tmp_path, entries[0], *other, entries[1], *other, (100, "sys_read", {"fd": 3}), other[1])
+    assert sure_names(ctffs, tmp_path) == ["fd:3"]
+    assert columns(ctffs, tmp_path, "time/..@2/spans/open/io", "doubtful") == [(True,)]
+
+
+@pytest.mark.parametrize("result, after", [(-9, "/b"), (4, "/a")])
+def test_dup2_replaces_its_target_only_if_it_succeeds(ctffs, tmp_path, result, after):
+    entry, leave = call(100, "dup2", result, oldfd=3, newfd=4)
+    write(tmp_path, dumped(3, "/a"), dumped(4, "/b"), entry, *reads(101, 4), leave, *reads(100, 4))
+    assert sure_names(ctffs, tmp_path) == ["fd:4", after]
+
+
+def submits(count, flags=0):
+    return call(101, "io_uring_enter", count, fd=9, to_submit=count, flags=flags)
+
+
+RING = call(101, "io_uring_setup", 9, entries=8)
+
+
+@pytest.mark.parametrize(
+    "events, names",
+    [
+        (submits(1), ["fd:3", "/b"]),
+        (call(101, "unknown", 1, id=426), ["fd:3", "/b"]),
+        (submits(0, flags=1), ["/a", "/b"]),
+        (RING + submits(1), ["fd:3", "/b"]),
+        (RING + call(100, "close", 0, fd=9), ["fd:3", "/b"]),
+        (RING, ["fd:3", "fd:4"]),
+        (RING + submits(1, flags=2) + submits(1), ["fd:3", "fd:4"]),
+    ],
+    ids=["submits", "by-number", "only-waits", "plain", "closed", "may-be-polled", "polled"],
+)
+def test_io_uring_may_close_what_is_open(ctffs, tmp_path, events, names):
+    before = *opens(100, 3, "/a"), *opens(200, 3, "/other")
+    write(tmp_path, *before, *events, *opens(100, 4, "/b"), *reads(100, 3, 4), *reads(200, 3))
+    assert sure_names(ctffs, tmp_path) == [*names, "/other"]
+
+
+@pytest.mark.parametrize("missing", ["nothing", "clone", "fork", "both", "fork, unannounced"])
+@pytest.mark.parametrize("reader, closer", [(100, 200), (200, 100)])
+def test_a_clone_that_is_missing_may_have_shared_descriptors(
+    ctffs, tmp_path, missing, reader, closer
+):
+    entry, leave = call(100, "clone", 200, clone_flags=0x400)
+    fork = 100, "sched_process_fork", {"parent_tid": 100, "child_tid": 200, "child_pid": 200}
+    kept = {"nothing": [entry, fork], "clone": [None, fork], "both": [None]}
+    kept |= {"fork": [entry, None], "fork, unannounced": [entry]}
+    events = [*opens(100, 0, "/first"), *kept[missing], leave, *opens(reader, 3, "/a")]
+    events += *reads(reader, 3), *call(closer, "close", 0, fd=3), *opens(closer, 3, "/b")
+    kernel = Script("kernel", "pid tid")
+    for n, event in enumerate([*events, *reads(reader, 3)], 1):
+        if event:
+            kernel(10 * n, event[1], event[0], **event[2])
+        else:
+            kernel.lose(10 * n)
+    last = "/b" if missing == "nothing" else None
+    assert sure_names(ctffs, kernel.write(tmp_path)) == ["/a", last]
+
+
 @pytest.mark.parametrize("closes, doubts", [(0, [True, True]), (1, [True, False])])
 def test_calls_that_are_not_recorded_leave_doubt(ctffs, tmp_path, closes, doubts):
     """Without close(), any descriptor may have changed; without dup2(), a standard one."""
-    reads = [event for n in range(1000) for event in call(100, "read", 1, fd=n % 2 * 3)]
-    write(tmp_path, dumped(0, "/a"), dumped(3, "/b"), *call(100, "close", 0, fd=9) * closes, *reads)
+    many = reads(100, *[0, 3] * 500)
+    write(tmp_path, dumped(0, "/a"), dumped(3, "/b"), *call(100, "close", 0, fd=9) * closes, *many)
     assert columns(ctffs, tmp_path, "spans/io", "doubtful")[:2] == [(doubt,) for doubt in doubts]
 
 

@@ -140,6 +140,41 @@ def test_futex_waits(ctffs, tmp_path, entry, leave):
     assert found == [("0x70", 101, 7, "futex", 100), ("0x70", 102, 10, "futex", None)]
 
 
+@pytest.mark.parametrize(
+    "entry, between, leave",
+    [
+        ("syscall_entry_futex", "syscall_entry_getpid", "syscall_exit_futex"),
+        ("syscall_entry_futex", "syscall_exit_getpid", "syscall_exit_futex"),
+        ("syscall_entry_futex", "syscall_entry_unknown", "syscall_exit_futex"),
+        ("sys_futex", "sys_getpid", "exit_syscall"),
+        ("syscalls:sys_enter_futex", "syscalls:sys_enter_getpid", "syscalls:sys_exit_futex"),
+    ],
+)
+def test_a_futex_wait_does_not_outlast_another_call(ctffs, tmp_path, entry, between, leave):
+    kernel = Script("kernel", "pid tid")
+    for time, tid in (1, 101), (2, 102):
+        kernel(time, entry, tid, uaddr=0x70, op=FUTEX_WAIT)
+    kernel(5, between, 101, id=39, ret=0)
+    for time, tid in (8, 101), (9, 102):
+        kernel(time, leave, tid, ret=0)
+    trace = kernel.write(tmp_path)
+    assert pick(ctffs, trace, LOCKS, "tid doubtful") == [(102, False)]
+    for table in "locks", "syscalls":
+        found = pick(ctffs, trace, f"time/..@4/spans/open/{table}", "tid doubtful")
+        assert found == [(101, True), (102, False)]
+
+
+@pytest.mark.parametrize("number, count", [(202, 1), (39, 0)])
+def test_perf_may_record_a_futex_call_by_its_number_too(ctffs, tmp_path, number, count):
+    perf = Script("kernel", "pid tid")
+    perf.trace.env = {"domain": "kernel", "tracer_name": "perf", "machine": "x86_64"}
+    perf(1, "syscalls:sys_enter_futex", 101, uaddr=0x70, op=FUTEX_WAIT)
+    perf(2, "raw_syscalls:sys_enter", 101, id=number)
+    perf(3, "raw_syscalls:sys_exit", 101, id=number, ret=0)
+    perf(4, "syscalls:sys_exit_futex", 101, ret=0)
+    assert len(pick(ctffs, perf.write(tmp_path), LOCKS, "tid")) == count
+
+
 def test_a_futex_within_a_mutex_is_not_counted_again(ctffs, tmp_path):
     kernel, program = Script("kernel", "pid tid"), Program()
     kernel(1, "lttng_statedump_process_state", 101, tid=101, pid=100, name="worker")

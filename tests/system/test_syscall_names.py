@@ -3,6 +3,7 @@
 import pytest
 
 from support.fields import S32, S64, U64, Array, Struct
+from support.script import Script, pick
 from support.trace import Trace
 
 PERF = "raw_syscalls:sys_enter", "raw_syscalls:sys_exit"
@@ -73,6 +74,34 @@ def test_a_call_that_may_be_of_a_32_bit_program_keeps_its_number(ctffs, tmp_path
     assert names(ctffs, perf(tmp_path / "32", "i686", calls[0])) == ["read"]
     profile = ctffs.rows(tmp_path / "64", "profile/spans.csv")
     assert {row["name"]: row["count"] for row in profile} == {"close": "3", "syscall_3": "2"}
+
+
+def test_other_calls_of_its_program_show_that_a_call_is_of_32_bits(ctffs, tmp_path):
+    """A shell runs a 32-bit program, whose first call is brk(0), and that runs a 64-bit one."""
+    calls = [3, 1], [59, WIDE], [45], [1, 1], [11, NARROW], [12], [0, 3, WIDE]
+    wanted = ["close", "execve", "syscall_45", "syscall_1", "syscall_11", "brk", "read"]
+    assert names(ctffs, perf(tmp_path, "x86_64", *calls)) == wanted
+    assert [row["syscall"] for row in ctffs.records(tmp_path, "spans/io.jsonl")] == ["read"]
+
+
+def test_each_process_has_its_own_width_across_chapters(ctffs, tmp_path):
+    script = Script("kernel", "pid tid")
+    script.trace.env = {"domain": "kernel", "tracer_name": "perf", "machine": "x86_64"}
+    entry = Struct(id=S64, args=Array(U64, 6))
+    script.classes[PERF[0]] = script.trace.event_class(PERF[0], entry)
+    for time, tid, first in (10, 101, 0), (20, 201, 0), (50, 100, NARROW), (60, 200, WIDE):
+        script(time - 1, "sched:sched_switch", 0, prev_pid=0, prev_state=0, next_pid=tid)
+        script(time, PERF[0], tid, id=7, args=[first] + [0] * 5)
+        script(time + 1, "sched:sched_switch", tid, prev_pid=tid, prev_state=1, next_pid=0)
+        script(time + 2, "sched:sched_switch", 0, prev_pid=0, prev_state=0, next_pid=tid)
+        script(time + 3, PERF[1], tid, id=7, ret=0)
+        script(time + 4, "sched:sched_switch", tid, prev_pid=tid, prev_state=1, next_pid=0)
+        for _ in range(3):
+            script(time + 4, "filler", tid, text="x" * 2**20)
+    assert names(ctffs, script.write(tmp_path)) == ["syscall_7", "poll"] * 2
+    blocks = pick(ctffs, tmp_path, "where/name:eq:blocked/spans/states", "tid syscall")
+    assert blocks[:2] == [(101, "syscall_7"), (201, "poll")]
+    assert b";syscall_7;" in ctffs.cat(tmp_path, "threads/101/profile/waits.folded")
 
 
 @pytest.mark.parametrize(

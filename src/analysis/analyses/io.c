@@ -25,6 +25,8 @@ struct open_call {
 	uint16_t index; /* in file_calls */
 	uint16_t effect; /* CALL_CHANGES_NOTHING once it has returned */
 	uint32_t names_source;
+	int32_t hidden_fd; /* the one that it replaces if it succeeds, or -1 */
+	uint32_t has_forked;
 };
 
 static_assert(sizeof(struct open_call) >= TREE_VALUE_SIZE, "descriptors share the state");
@@ -71,7 +73,7 @@ static uint32_t call_at_hand(struct run *run)
 	if (likely(call_of_class(run)))
 		return call_of_class(run);
 	struct syscall call = syscall_at_hand(run);
-	uint32_t index = file_call_named(syscall_name(run, call));
+	uint32_t index = file_call_named(syscall_name(run, call, run->event->thread, run->key));
 	return index ? index : file_call_numbered(call.number);
 }
 
@@ -183,7 +185,11 @@ static void enter_other(struct run *run, struct open_call *open, int64_t other)
 		open->effect = CALL_CHANGES_NOTHING;
 	} else if (open->effect == CALL_DUPLICATES) {
 		keep_file(run, open, descriptor_find(run, open->fd));
-		descriptor_close(run, fd_of(other));
+		open->hidden_fd = descriptor_hide(run, fd_of(other)) ? fd_of(other) : -1;
+	} else if (open->effect == CALL_SUBMITS) {
+		descriptors_submit(
+			run, other != 0,
+			open->flags & (LINUX_IORING_ENTER_SQ_WAKEUP | LINUX_IORING_ENTER_SQ_WAIT));
 	} else if (open->effect == CALL_CLOSES) {
 		descriptor_close(run, open->fd);
 	} else if (open->effect == CALL_CLOSES_RANGE) {
@@ -201,10 +207,19 @@ static void finish(struct run *run, void *value)
 		finish_thread_span(run, value);
 }
 
+/* Its thread has gone on to another call. */
+static void give_up(struct run *run, struct open_call *open)
+{
+	if (effect_is_transfer(open->effect))
+		syscall_abandon(run, &open->span);
+	open->effect = CALL_CHANGES_NOTHING;
+}
+
 static void describe(struct run *run, struct open_call *open, uint32_t index)
 {
 	*open = (struct open_call){ .call = syscall_at_hand(run),
 				    .fd = -1,
+				    .hidden_fd = -1,
 				    .index = (uint16_t)index,
 				    .effect = (uint16_t)file_calls[index].effect };
 	span_start(run, &open->span);
@@ -213,7 +228,7 @@ static void describe(struct run *run, struct open_call *open, uint32_t index)
 
 static void take_entry(struct run *run, struct open_call *open)
 {
-	finish(run, open);
+	give_up(run, open);
 	describe(run, open, call_at_hand(run));
 	const struct file_call *call = &file_calls[open->index];
 	open->fd = fd_of(argument(run, call, FILE_FD));
@@ -261,7 +276,11 @@ static void leave_other(struct run *run, struct open_call *open, int64_t result)
 			open_file(run, open, open->fd,
 				  socket.flags & (FILE_CLOSES_ON_EXEC | FILE_IS_DOUBTFUL));
 	} else if (result < 0) {
-		return;
+		/* A result that is not recorded is no failure. */
+		if (result != ID_NONE)
+			descriptor_unhide(run, open->hidden_fd);
+	} else if (open->effect == CALL_OPENS_RING) {
+		descriptors_add_ring(run, fd_of(result));
 	} else if (open->effect == CALL_OPENS || open->effect == CALL_DUPLICATES) {
 		keep_peer(run, open);
 		open_file(run, open, result, closes_on_exec(open));
@@ -274,6 +293,9 @@ static void leave_other(struct run *run, struct open_call *open, int64_t result)
 		descriptor_set_closes_on_exec(run, open->fd, closes_on_exec(open));
 	} else if (open->effect == CALL_UNSHARES && open->flags & LINUX_CLONE_FILES) {
 		descriptors_unshare(run);
+	} else if (open->effect == CALL_CLONES && !open->has_forked &&
+		   (open->flags & (LINUX_CLONE_FILES | LINUX_CLONE_THREAD)) == LINUX_CLONE_FILES) {
+		descriptors_share_unseen(run);
 	} else if (open->effect == CALL_EXECUTES) {
 		descriptors_exec(run);
 	}
@@ -288,7 +310,7 @@ static void take_exit(struct run *run, struct open_call *open)
 		else
 			leave_other(run, open, run_integer(run, ARG_RESULT));
 	} else {
-		finish(run, open);
+		give_up(run, open);
 		if (effect_is_transfer(file_calls[call_of_class(run)].effect)) {
 			describe(run, open, call_of_class(run));
 			keep_file(run, open, (struct open_file){ 0 });
@@ -298,18 +320,36 @@ static void take_exit(struct run *run, struct open_call *open)
 	open->effect = CALL_CHANGES_NOTHING;
 }
 
-static void take_fork(struct run *run, const struct open_call *open)
+static void take_fork(struct run *run, struct open_call *open)
 {
 	bool is_told = open->effect == CALL_CLONES && !doubt_in_thread(run, &open->span);
+	bool is_lost = !is_told && doubt_in_trace(run, run->trace, open->span.begin.key);
 	descriptors_fork(run,
-			 !is_told || open->flags == ID_NONE ? INHERITANCE_IS_UNTOLD
-			 : open->flags & LINUX_CLONE_FILES  ? INHERITS_TABLE
-							    : INHERITS_COPY,
+			 is_lost			      ? INHERITANCE_IS_LOST
+			 : !is_told || open->flags == ID_NONE ? INHERITANCE_IS_UNTOLD
+			 : open->flags & LINUX_CLONE_FILES    ? INHERITS_TABLE
+							      : INHERITS_COPY,
 			 is_told ? open->span.begin.key : run->key);
+	open->has_forked = true;
+}
+
+static void take_unrelated(struct run *run, const struct chapter_event *event)
+{
+	struct open_call *open = state_find(run->state, key_of_emitter(run, 0));
+	if (likely(!open || !open->effect))
+		return;
+	if (open->effect == CALL_EXECUTES && event->action == EVENT_SYSCALL_EXIT)
+		take_exit(run, open);
+	else
+		give_up(run, open);
 }
 
 static void step(struct run *run, const struct chapter_event *event)
 {
+	if (run->own->action == FILE_UNRELATED_CALL) {
+		take_unrelated(run, event);
+		return;
+	}
 	if (unlikely(run->own->action >= FILE_DUMPED)) {
 		descriptors_take_dump(run);
 		return;
@@ -408,18 +448,18 @@ static const struct bound_meaning *bind_class(const struct span_table *table,
 
 const struct tracker io_tracker = {
 	.name = "io",
-	.version = 2,
+	.version = 3,
 	.columns = columns,
 	.shown = SHOWN_AS_FILES,
 	.begins = BIT(FILE_TRANSFER_ENTRY),
 	.ends = BIT(FILE_TRANSFER_EXIT),
-	.others = BIT(FILE_OTHER_CALL) | BIT(FILE_DUMPED) | BIT(FILE_TABLE_DUMPED) |
-		  BIT(EVENT_FORK) | BIT(EVENT_EXEC),
+	.others = BIT(FILE_OTHER_CALL) | BIT(FILE_UNRELATED_CALL) | BIT(FILE_DUMPED) |
+		  BIT(FILE_TABLE_DUMPED) | BIT(EVENT_FORK) | BIT(EVENT_EXEC),
 	.events = { [TRACER_LTTNG_KERNEL] =
 			    "all system calls with `lttng enable-event -k --syscall -a`, "
 			    "sched_switch, sched_process_fork and lttng_statedump_*",
 		    [TRACER_PERF] = "syscalls:* or raw_syscalls:*, and sched:sched_process_fork" },
-	.prescans = { &unfollowed_prescan },
+	.prescans = { &unfollowed_prescan, &compat_programs_prescan },
 	.value_size = sizeof(struct open_call),
 	.has_bytes = true,
 	.step = step,

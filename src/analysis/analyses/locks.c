@@ -6,6 +6,7 @@
  * releases and takes a mutex with no event at all.
  */
 #include "system/asker.h"
+#include "system/syscall.h"
 
 enum {
 	EVENT_ASK = EVENT_FIRST_OWN,
@@ -335,11 +336,22 @@ static bool waits_for_mutex(struct run *run)
 	return false;
 }
 
+/* Its thread is in another call, so its exit is missing, and nothing tells when that was. */
+static void give_up_futex(struct run *run)
+{
+	struct wait *wait = state_find(run->state, key_of_emitter(run, SCOPE_FUTEX_WAIT));
+	if (unlikely(wait) && !syscall_may_repeat(run, "futex")) {
+		wait->holder = THREAD_NONE;
+		syscall_abandon(run, &wait->span);
+		remove_wait(run, wait);
+	}
+}
+
 static void take_futex(struct run *run)
 {
 	uint64_t command =
 		(uint64_t)run_own_integer(run, OWN_OPERATION) & low_mask(FUTEX_COMMAND_BITS);
-	give_up(run, key_of_emitter(run, SCOPE_FUTEX_WAIT));
+	give_up_futex(run);
 	if (BIT(command) & FUTEX_WAITS && !waits_for_mutex(run))
 		begin_wait(run, SCOPE_FUTEX_WAIT);
 	if (BIT(command) & FUTEX_WAKES)
@@ -370,7 +382,6 @@ static void forget(struct run *run, const struct chapter_event *event)
 
 static void step(struct run *run, const struct chapter_event *event)
 {
-	(void)event;
 	switch (run->own->action) {
 	case EVENT_ASK:
 		give_up(run, key_of_emitter(run, SCOPE_MUTEX_WAIT));
@@ -393,7 +404,10 @@ static void step(struct run *run, const struct chapter_event *event)
 		take_futex_exit(run);
 		break;
 	default:
-		asker_step(run);
+		if (BIT(event->action) & SYSCALL_ACTIONS)
+			give_up_futex(run);
+		else
+			asker_step(run);
 	}
 }
 
@@ -441,13 +455,13 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker locks_tracker = {
 	.name = "locks",
-	.version = 1,
+	.version = 2,
 	.columns = columns,
 	.shown = SHOWN_ON_THREADS,
 	.begins = BIT(EVENT_ASK) | BIT(EVENT_FUTEX),
 	.ends = BIT(EVENT_ANSWER) | BIT(EVENT_FUTEX_EXIT),
 	.others = BIT(EVENT_TRY) | BIT(EVENT_RELEASED) | BIT(EVENT_RELEASING) | CALL_ACTIONS |
-		  BIT(EVENT_EXEC),
+		  BIT(EVENT_EXEC) | SYSCALL_ACTIONS,
 	.vocabulary = &vocabulary,
 	.events = { [TRACER_LTTNG_KERNEL] = "the system call futex, and sched_switch",
 		    [TRACER_LTTNG_UST] =

@@ -289,7 +289,7 @@ struct text state_row_syscall(const struct span_row *row)
 {
 	const struct state_span *own = CONTAINER_OF(row->span, const struct state_span, span);
 	return own->is_in_call && state_of_span(row->span) != STATE_RUNNING
-		       ? syscall_name(row->run, own->call)
+		       ? syscall_name(row->run, own->call, row->span->thread, own->call_key)
 		       : (struct text){ 0 };
 }
 
@@ -329,7 +329,7 @@ const struct tracker states_tracker = {
 		    [TRACER_PERF] = "sched:*",
 		    [TRACER_ZEPHYR] =
 			    "thread_switched_in, thread_switched_out and thread_sched_ready" },
-	.prescans = { &recorded_prescan },
+	.prescans = { &recorded_prescan, &compat_programs_prescan },
 	.value_size = sizeof(struct state_span),
 	.step = step,
 	.forget = forget,

@@ -48,7 +48,7 @@ struct state_span {
 	uint8_t unused[5];
 };
 
-#define STATES_VERSION 4
+#define STATES_VERSION 5
 
 extern const struct tracker states_tracker;
 
@@ -67,7 +67,7 @@ struct state_span *state_span_obtain(struct run *run, uint32_t thread);
 /* Where a row ends. One that is still open is known only as far as its own trace goes. */
 int64_t state_row_until(const struct schedule *schedule, const struct span_row *row);
 
-/* The call that the thread of a fresh row is in; empty while it runs. It may be in run->name. */
+/* The call that the thread of a fresh row is in, by syscall_name(); empty while it runs. */
 struct text state_row_syscall(const struct span_row *row);
 
 #endif

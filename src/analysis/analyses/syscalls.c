@@ -23,7 +23,7 @@ static void take_exit(struct run *run, struct open_call *open)
 		run_end(run, &open->span, doubt_in_thread(run, &open->span));
 	} else {
 		if (open)
-			finish_thread_span(run, open);
+			syscall_abandon(run, &open->span);
 		struct open_call stray = { 0 };
 		describe(run, &stray);
 		run_stray_end(run, &stray.span);
@@ -40,7 +40,7 @@ static void step(struct run *run, const struct chapter_event *event)
 		take_exit(run, open);
 	} else if (event->action == EVENT_SYSCALL_ENTRY) {
 		if (open)
-			finish_thread_span(run, open);
+			syscall_abandon(run, &open->span);
 		open = open ? open : state_add(run->state, key);
 		describe(run, open);
 		run_begin(run, &open->span);
@@ -51,7 +51,8 @@ static void step(struct run *run, const struct chapter_event *event)
 
 static struct text name_row(const struct span_row *row)
 {
-	return syscall_name(row->run, CONTAINER_OF(row->span, const struct open_call, span)->call);
+	return syscall_name(row->run, CONTAINER_OF(row->span, const struct open_call, span)->call,
+			    row->span->thread, row->span->begin.key);
 }
 
 static const struct span_column columns[] = {
@@ -86,7 +87,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker syscalls_tracker = {
 	.name = "syscalls",
-	.version = 2,
+	.version = 3,
 	.columns = columns,
 	.shown = SHOWN_ON_THREADS,
 	.begins = BIT(EVENT_SYSCALL_ENTRY),
@@ -94,6 +95,7 @@ const struct tracker syscalls_tracker = {
 	.others = BIT(EVENT_EXEC),
 	.events = SYSCALL_EVENTS,
 	.hides_pairs = true,
+	.prescans = { &compat_programs_prescan },
 	.value_size = sizeof(struct open_call),
 	.step = step,
 	.forget = forget_thread_stacks,

@@ -26,7 +26,7 @@ struct prescan {
 	void (*cache_deinit)(void *cache);
 };
 
-#define MOST_PRESCANS 2
+#define MOST_PRESCANS 3
 
 struct span_column {
 	struct row_column column;

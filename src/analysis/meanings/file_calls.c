@@ -33,6 +33,8 @@ const struct file_call file_calls[] = {
 	{ "fsync", CALL_SYNCS, { FD } },
 	{ "inotify_init", CALL_OPENS, .kind = "inotify" },
 	{ "inotify_init1", CALL_OPENS, { FLAGS(0) }, "inotify" },
+	{ "io_uring_enter", CALL_SUBMITS, { FD, { "to_submit", 1 }, FLAGS(3) } },
+	{ "io_uring_setup", CALL_OPENS_RING },
 	{ "ioctl", CALL_CONTROLS_DEVICE, { FD, { "cmd", 1 } } },
 	{ "memfd_create", CALL_OPENS, { UNTOLD_FLAGS }, "memfd" },
 	{ "open", CALL_OPENS, { FLAGS(1) } },
@@ -103,8 +105,9 @@ uint32_t file_call_named(struct text name)
 
 uint32_t file_call_numbered(int64_t number)
 {
-	static const char *const names[] = { "clone3", "close_range", "openat2" };
-	const uint64_t first = 435, index = (uint64_t)number - first;
+	static const char *const names[] = { "io_uring_setup", "io_uring_enter", [10] = "clone3",
+					     "close_range", "openat2" };
+	const uint64_t first = 425, index = (uint64_t)number - first;
 	return index < ARRAY_SIZE(names) ? file_call_named(text_of(names[index])) : 0;
 }
 
@@ -143,8 +146,9 @@ const struct bound_meaning *file_meaning_bind(const struct meanings *meanings, u
 	if (!is_entry && common->action != EVENT_SYSCALL_EXIT)
 		return vocabulary_bind(&vocabulary, meanings->catalog, own, arena);
 	struct file_meaning meaning = { { FILE_OTHER_CALL }, file_call_named(common->word) };
+	static const struct file_meaning unrelated = { { FILE_UNRELATED_CALL } };
 	if (common->word.length && !meaning.call)
-		return &no_meaning;
+		return &unrelated.bound;
 	const struct file_call *call = &file_calls[meaning.call];
 	bind_fields(call, own->event, meaning.bound.fields);
 	/* LTTng has `unknown` for the few calls that are newer than itself. */

@@ -14,8 +14,11 @@ enum {
 	LINUX_FIONCLEX = 0x5450,
 	LINUX_FIOCLEX = 0x5451,
 	LINUX_CLONE_FILES = 0x400,
+	LINUX_CLONE_THREAD = 0x10000,
 	LINUX_CLOSE_RANGE_UNSHARE = 2,
 	LINUX_CLOSE_RANGE_CLOEXEC = 4,
+	LINUX_IORING_ENTER_SQ_WAKEUP = 2,
+	LINUX_IORING_ENTER_SQ_WAIT = 4,
 	LINUX_EINTR = 4,
 	LINUX_EINPROGRESS = 115,
 	LINUX_ERESTARTSYS = 512,
@@ -25,13 +28,14 @@ enum file_action {
 	FILE_TRANSFER_ENTRY = EVENT_FIRST_OWN,
 	FILE_TRANSFER_EXIT,
 	FILE_OTHER_CALL, /* an entry or an exit */
+	FILE_UNRELATED_CALL, /* likewise. It only shows that its thread is in no other */
 	FILE_DUMPED, /* FILE_FD of the process FILE_PID, or of the table at FILE_TABLE */
 	FILE_TABLE_DUMPED, /* a thread has the one at FILE_TABLE */
 };
 
 enum file_argument {
 	FILE_FD,
-	FILE_OTHER, /* a splice's source, dup2()'s target, a range's end, or a command */
+	FILE_OTHER, /* a splice's source, dup2()'s target, a range's end, a command, or a count */
 	FILE_FLAGS, /* or a command's argument, or sendto()'s address */
 	FILE_ARGUMENTS, /* all in an array, of a call that has only a number */
 	FILE_PATH,
@@ -63,6 +67,8 @@ enum call_effect {
 	CALL_CLONES,
 	CALL_UNSHARES,
 	CALL_EXECUTES,
+	CALL_OPENS_RING, /* of io_uring */
+	CALL_SUBMITS, /* to a ring */
 };
 
 static inline bool effect_is_transfer(enum call_effect effect)

@@ -227,7 +227,7 @@ struct numbered_calls numbered_calls_of(const struct origin *origin,
 	/* LTTng's *_unknown have a twin for compat calls. Linux's own tracepoints do not. */
 	return (struct numbered_calls){
 		architecture_syscalls(origin->architecture, skip_prefix(name, "compat_")),
-		origin->architecture->compat && !strstr(name, "_unknown"),
+		strstr(name, "_unknown") ? NULL : architecture_syscalls(origin->architecture, true),
 		find_field(class->event, "args", KIND_ARRAY),
 	};
 }

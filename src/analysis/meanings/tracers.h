@@ -135,8 +135,8 @@ struct emitter emitter_of(const struct origin *origin, const struct event_class 
 /* For a class of system calls that have only a number. */
 struct numbered_calls {
 	const struct syscall_names *names; /* NULL for any other class, or if they are not known */
-	/* It also has the calls of 32-bit programs, whose numbers mean other calls. */
-	bool has_compat;
+	/* Those of 32-bit programs, if it has their calls too and does not mark them; else NULL. */
+	const struct syscall_names *compat_names;
 	const struct field_class *registers; /* an entry's array of arguments, or NULL */
 };
 

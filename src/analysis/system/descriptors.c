@@ -2,9 +2,10 @@
  * As in Linux, threads share *tables* of descriptors. A thread has the one that its fork or a state
  * dump gave it, or else that of its process. A table lasts while a thread or a process holds it.
  *
- * A thread whose process is not known gets a *loose* table, which may really be another's. So a
- * close of a number that the closer's table cannot vouch for is a *stray* one: it may have been of
- * that number in any loose table, or if the closer's is loose, in any table at all.
+ * A *loose* table may really be another's: its thread's process is not known, or a clone that may
+ * have shared it is missing. So a close of a number that the closer's table cannot vouch for is a
+ * *stray* one: it may have been of that number in any loose table, or if the closer's is loose, in
+ * any table at all.
  */
 #include "system/descriptors.h"
 
@@ -16,6 +17,10 @@
 /* Numbers that differ by this share their record of stray closes. */
 #define STRAY_NUMBERS 1024
 
+/* The record of requests to rings. Only a process that is not known makes a table loose to those.
+ */
+#define ANY_NUMBER STRAY_NUMBERS
+
 enum {
 	SCOPE_OF_TABLES = SCOPE_AFTER_TREES,
 	SCOPE_OF_THREADS,
@@ -24,14 +29,20 @@ enum {
 	SCOPE_OF_STRAYS,
 };
 
+enum { LOOSE_PROCESS = 1, LOOSE_CLONE = 2 };
+
 struct file_table {
 	struct descriptor_tree tree;
 	uint32_t holders, execs;
-	uint32_t trace, is_loose;
+	uint32_t trace;
+	uint16_t looseness;
+	uint16_t is_polled; /* a thread of the kernel takes requests from one of its rings */
 	uint64_t address; /* in a state dump, or 0 */
 	int64_t since, changed_at;
 	/* Another thread opened files at these keys, before or after a fork made this copy. */
 	int64_t raced_from, raced_until;
+	/* A ring may have closed what was open by this key; INT64_MAX while one may be polled. */
+	int64_t submitted_at;
 };
 
 static_assert(sizeof(struct file_table) <= TREE_VALUE_SIZE, "a table is a value");
@@ -102,7 +113,11 @@ static struct file_table *hold_new(struct run *run, struct holder *holder,
 					      .since = run->key,
 					      .changed_at = INT64_MIN,
 					      .raced_from = INT64_MAX,
-					      .raced_until = INT64_MIN };
+					      .raced_until = INT64_MIN,
+					      .submitted_at = INT64_MIN };
+	/* A ring acts on the table of the thread that made it. */
+	table->submitted_at = MIN(table->submitted_at, run->key);
+	table->is_polled = false;
 	table->tree = tree_copy(run->state, table->tree);
 	table->holders = 0;
 	table->address = 0;
@@ -114,7 +129,8 @@ static uint32_t table_of_process(struct run *run, struct state_key key)
 {
 	struct holder *holder = state_obtain(run->state, key);
 	if (!holder->table)
-		hold_new(run, holder, NULL);
+		hold_new(run, holder, NULL)->looseness =
+			doubt_in_trace(run, run->trace, INT64_MIN) * LOOSE_CLONE;
 	return holder->table;
 }
 
@@ -130,7 +146,7 @@ static ALWAYS_INLINE struct holder *holder_at(struct run *run, struct state_key 
 	if (process && thread_is_real(run->threads, thread))
 		hold(run, holder, table_of_process(run, key_of_process(run, process)));
 	else
-		hold_new(run, holder, NULL)->is_loose = true;
+		hold_new(run, holder, NULL)->looseness = LOOSE_PROCESS;
 	return holder;
 }
 
@@ -169,11 +185,12 @@ void descriptors_fork(struct run *run, enum inheritance inheritance, int64_t ent
 	if (!thread_is_real(run->threads, child))
 		return;
 	uint32_t process = thread_process(run->threads, child, run->key);
-	if (inheritance == INHERITANCE_IS_UNTOLD && process)
+	bool is_lost = inheritance == INHERITANCE_IS_LOST;
+	if (inheritance >= INHERITANCE_IS_UNTOLD && process)
 		inheritance = is_main_thread(run, child) ? INHERITS_COPY : INHERITS_TABLE;
 	/* A pid that is used again must not find the files of an earlier process. */
 	bool is_parent_known = !doubt_of_emitter(run);
-	if (inheritance == INHERITANCE_IS_UNTOLD ||
+	if (inheritance >= INHERITANCE_IS_UNTOLD ||
 	    (!is_parent_known && (!process || inheritance == INHERITS_TABLE)))
 		return;
 	uint32_t parents = is_parent_known ? holder_at_hand(run)->table : 0;
@@ -184,12 +201,18 @@ void descriptors_fork(struct run *run, enum inheritance inheritance, int64_t ent
 	} else {
 		struct file_table *table =
 			hold_new(run, holder, parents ? table_at(run, parents) : NULL);
+		table->looseness |= is_lost * LOOSE_CLONE;
 		if (table->changed_at > entered) {
 			table->raced_from = MIN(table->raced_from, entered);
 			table->raced_until = table->changed_at;
 		}
 	}
 	tell_process(run, holder, child);
+}
+
+void descriptors_share_unseen(struct run *run)
+{
+	table_at_hand(run)->looseness |= LOOSE_CLONE;
 }
 
 void descriptors_unshare(struct run *run)
@@ -224,26 +247,49 @@ void descriptors_forget(struct run *run, const struct chapter_event *death)
 
 /* Descriptors */
 
-static const struct descriptor *find(struct run *run, const struct file_table *table, int32_t fd)
+/* Even if it is hidden. */
+static const struct descriptor *find_any(struct run *run, const struct file_table *table,
+					 int32_t fd)
 {
-	const struct descriptor *found =
-		fd < 0 ? NULL : tree_find(run->state, table->tree, (uint32_t)fd);
-	return found && (!found->closing_exec || found->closing_exec > table->execs) ? found : NULL;
+	return fd < 0 ? NULL : tree_find(run->state, table->tree, (uint32_t)fd);
 }
 
-static struct state_key key_of_strays(const struct run *run, int32_t fd)
+static const struct descriptor *find(struct run *run, const struct file_table *table, int32_t fd)
 {
-	return (struct state_key){ SCOPE_OF_STRAYS, run->trace, (uint32_t)fd % STRAY_NUMBERS };
+	const struct descriptor *found = find_any(run, table, fd);
+	return found && (!found->closing_exec || found->closing_exec > table->execs) &&
+			       !(found->flags & FILE_IS_HIDDEN) &&
+			       found->since > table->submitted_at
+		       ? found
+		       : NULL;
+}
+
+static struct state_key key_of_strays(const struct run *run, uint32_t number)
+{
+	return (struct state_key){ SCOPE_OF_STRAYS, run->trace, number };
+}
+
+static bool is_loose(const struct file_table *table, uint32_t number)
+{
+	return number == ANY_NUMBER ? table->looseness & LOOSE_PROCESS : table->looseness;
+}
+
+static bool may_have_strayed(struct run *run, const struct file_table *table, uint32_t number,
+			     int64_t since)
+{
+	const struct strays *strays = state_find(run->state, key_of_strays(run, number));
+	return strays && (is_loose(table, number) ? strays->last : strays->last_loose) > since;
 }
 
 static bool is_doubtful(struct run *run, const struct file_table *table, int32_t fd,
 			const struct descriptor *descriptor)
 {
 	int64_t since = descriptor->since;
-	const struct strays *strays = state_find(run->state, key_of_strays(run, fd));
 	return descriptor->flags & FILE_IS_DOUBTFUL || doubt_in_trace(run, run->trace, since) ||
 	       (since >= table->raced_from && since <= table->raced_until) ||
-	       (strays && (table->is_loose ? strays->last : strays->last_loose) > since);
+	       may_have_strayed(run, table, (uint32_t)fd % STRAY_NUMBERS, since) ||
+	       ((table->looseness || doubt_anywhere(run, INT64_MIN)) &&
+		may_have_strayed(run, table, ANY_NUMBER, since));
 }
 
 struct open_file descriptor_find(struct run *run, int32_t fd)
@@ -286,26 +332,71 @@ void descriptor_set_closes_on_exec(struct run *run, int32_t fd, bool closes)
 			closes ? table->execs + 1 : 0;
 }
 
-static void note_stray(struct run *run, const struct file_table *table, int32_t fd)
+static void note_stray(struct run *run, const struct file_table *table, uint32_t number)
 {
-	struct strays *strays = state_find(run->state, key_of_strays(run, fd));
+	struct strays *strays = state_find(run->state, key_of_strays(run, number));
 	if (!strays) {
-		strays = state_add(run->state, key_of_strays(run, fd));
+		strays = state_add(run->state, key_of_strays(run, number));
 		strays->last_loose = INT64_MIN;
 	}
 	strays->last = run->key;
-	if (table->is_loose)
+	if (is_loose(table, number))
 		strays->last_loose = run->key;
+}
+
+/* Returns whether it is known. */
+static bool note_close(struct run *run, const struct file_table *table, int32_t fd)
+{
+	const struct descriptor *found = find(run, table, fd);
+	if (fd >= 0 && (!found || is_doubtful(run, table, fd, found)))
+		note_stray(run, table, (uint32_t)fd % STRAY_NUMBERS);
+	return found;
 }
 
 void descriptor_close(struct run *run, int32_t fd)
 {
 	struct file_table *table = table_at_hand(run);
-	const struct descriptor *found = find(run, table, fd);
-	if (fd >= 0 && (!found || is_doubtful(run, table, fd, found)))
-		note_stray(run, table, fd);
+	const struct descriptor *found = find_any(run, table, fd);
+	note_close(run, table, fd);
+	if (found && found->flags & FILE_IS_RING && !table->is_polled)
+		table->submitted_at = MIN(table->submitted_at, run->key);
 	if (found)
 		tree_close(run->state, &table->tree, (uint32_t)fd, (uint32_t)fd, 0);
+}
+
+bool descriptor_hide(struct run *run, int32_t fd)
+{
+	struct file_table *table = table_at_hand(run);
+	if (!note_close(run, table, fd))
+		return false;
+	tree_obtain(run->state, &table->tree, (uint32_t)fd)->flags |= FILE_IS_HIDDEN;
+	return true;
+}
+
+void descriptor_unhide(struct run *run, int32_t fd)
+{
+	struct file_table *table = fd < 0 ? NULL : table_at_hand(run);
+	if (find_any(run, table, fd))
+		tree_obtain(run->state, &table->tree, (uint32_t)fd)->flags &=
+			~(uint32_t)FILE_IS_HIDDEN;
+}
+
+/* Whether it is polled is not recorded, so it may be until a call submits requests. */
+void descriptors_add_ring(struct run *run, int32_t fd)
+{
+	struct file_table *table = table_at_hand(run);
+	put(run, table, fd, (struct open_file){ .flags = FILE_IS_RING | FILE_CLOSES_ON_EXEC });
+	table->submitted_at = INT64_MAX;
+}
+
+void descriptors_submit(struct run *run, bool has_requests, bool shows_polling)
+{
+	struct file_table *table = table_at_hand(run);
+	table->is_polled |= shows_polling;
+	if (!has_requests && !shows_polling)
+		return;
+	table->submitted_at = table->is_polled ? INT64_MAX : run->key;
+	note_stray(run, table, ANY_NUMBER);
 }
 
 void descriptors_close_range(struct run *run, uint32_t first, uint32_t last, bool only_on_exec)
@@ -313,8 +404,8 @@ void descriptors_close_range(struct run *run, uint32_t first, uint32_t last, boo
 	struct file_table *table = table_at_hand(run);
 	tree_close(run->state, &table->tree, first, last, only_on_exec ? table->execs + 1 : 0);
 	for (uint64_t fd = first;
-	     table->is_loose && !only_on_exec && fd <= last && fd - first < STRAY_NUMBERS; fd++)
-		note_stray(run, table, (int32_t)(fd % STRAY_NUMBERS));
+	     table->looseness && !only_on_exec && fd <= last && fd - first < STRAY_NUMBERS; fd++)
+		note_stray(run, table, (uint32_t)(fd % STRAY_NUMBERS));
 }
 
 void descriptor_has_closed(struct run *run, int32_t fd, int64_t entered)
@@ -347,6 +438,9 @@ static void take_dumped_table(struct run *run, uint32_t thread, uint64_t address
 		if (table->address)
 			table = hold_new(run, holder, NULL);
 		table->address = address;
+		/* The dump says who shares it. Stray closes that its files have met still count. */
+		if (!table->tree.root)
+			table->looseness &= LOOSE_PROCESS;
 		((struct holder *)state_add(run->state, key))->table = holder->table;
 	}
 	tell_process(run, holder, thread);

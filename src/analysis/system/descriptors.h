@@ -12,6 +12,8 @@ enum {
 	FILE_IS_PEER = 2, /* its name is an address and a port */
 	FILE_CLOSES_ON_EXEC = 4, /* or may */
 	FILE_IS_DUMPED = 8,
+	FILE_IS_HIDDEN = 16,
+	FILE_IS_RING = 32,
 };
 
 struct open_file {
@@ -34,10 +36,23 @@ void descriptors_close_range(struct run *run, uint32_t first, uint32_t last, boo
 /* As that call returns: a state dump may have seen the file since the key @entered. */
 void descriptor_has_closed(struct run *run, int32_t fd, int64_t entered);
 
-enum inheritance { INHERITS_COPY, INHERITS_TABLE, INHERITANCE_IS_UNTOLD };
+/* As a call is entered that closes it only if it succeeds. Returns whether it was known. */
+bool descriptor_hide(struct run *run, int32_t fd);
+void descriptor_unhide(struct run *run, int32_t fd);
+
+/*
+ * A request to io_uring may close any descriptor unseen, so it costs the names of those that are
+ * open. If a thread of the kernel polls the ring, requests need no call at all.
+ */
+void descriptors_add_ring(struct run *run, int32_t fd);
+void descriptors_submit(struct run *run, bool has_requests, bool shows_polling);
+
+enum inheritance { INHERITS_COPY, INHERITS_TABLE, INHERITANCE_IS_UNTOLD, INHERITANCE_IS_LOST };
 
 /* For the child of the fork at hand, whose call was @entered at that key. */
 void descriptors_fork(struct run *run, enum inheritance inheritance, int64_t entered);
+/* It has made a process that shares its table, and no fork says which. */
+void descriptors_share_unseen(struct run *run);
 void descriptors_unshare(struct run *run);
 void descriptors_exec(struct run *run);
 void descriptors_forget(struct run *run, const struct chapter_event *death);

@@ -1,38 +1,44 @@
 #include "system/syscall.h"
 
-#define REGISTER_COUNT 6
-
-/* Linux maps nothing below the first. From the second on are small negative numbers. */
-#define FIRST_ADDRESS 0x10000u
-#define END_OF_32_BIT_ADDRESSES 0xfffff000u
-
-/*
- * Only its registers tell the call of a 32-bit program. None of those has more than 32 bits, and
- * nearly always one holds an address, whether or not the call takes one. An exit has no registers.
- */
-bool syscall_may_be_compat(const struct run *run)
+unsigned int syscall_width(const struct run *run)
 {
 	const struct numbered_calls *calls = &run->meanings->classes[run->event->class].calls;
-	if (!calls->has_compat || run->event->action == EVENT_SYSCALL_EXIT)
-		return calls->has_compat;
-	bool has_address = false;
-	for (int i = 0; calls->registers && i < REGISTER_COUNT; i++) {
-		int64_t value = field_element(run->event, calls->registers, i);
-		if (value != ID_NONE && (uint64_t)value > UINT32_MAX)
-			return false;
-		has_address |= value >= FIRST_ADDRESS && value < END_OF_32_BIT_ADDRESSES;
-	}
-	return has_address;
+	if (!calls->compat_names)
+		return SHOWS_64_BITS;
+	/* An exit has no registers, so it may be of either. */
+	return run->event->action == EVENT_SYSCALL_EXIT ? SHOWS_32_BITS
+							: registers_show(run->event, calls);
 }
 
-struct text syscall_name(struct run *run, struct syscall call)
+/* Empty if it is not known. It goes by this call alone. */
+static struct text word_of(const struct run *run, struct syscall call)
 {
 	const struct class_meaning *meaning = &run->meanings->classes[call.class];
 	struct text word = meaning->bound->word;
-	if (unlikely(!word.length) && meaning->calls.names && !call.may_be_compat)
-		word = syscall_names_get(meaning->calls.names, call.number);
+	return unlikely(!word.length) && meaning->calls.names && call.width != SHOWS_32_BITS
+		       ? syscall_names_get(meaning->calls.names, call.number)
+		       : word;
+}
+
+struct text syscall_name(struct run *run, struct syscall call, uint32_t thread, int64_t key)
+{
+	if (unlikely(call.width == SHOWS_NO_WIDTH) && runs_compat_program(run, thread, key))
+		call.width = SHOWS_32_BITS;
+	struct text word = word_of(run, call);
 	return word.length ? word
 			   : run_numbered(run, "syscall", call.number < 0 ? ID_NONE : call.number);
+}
+
+/* Only perf records a call both ways, and only that of a 64-bit program. */
+bool syscall_may_repeat(const struct run *run, const char *name)
+{
+	if (run->meaning->word.length || !run->meaning->fields[ARG_NUMBER] ||
+	    run->meanings->traces[run->trace].origin.is_lttng)
+		return false;
+	struct syscall call = { run->event->class, SHOWS_64_BITS,
+				(int32_t)run_integer(run, ARG_NUMBER) };
+	struct text word = word_of(run, call);
+	return !word.length || skip_prefix(word.bytes, name);
 }
 
 bool syscall_returns(struct run *run, struct syscall entry)
@@ -47,7 +53,8 @@ bool syscall_returns(struct run *run, struct syscall entry)
 		return true;
 	if (!entered.length && !left.length && entry.number == exit.number)
 		return true;
-	if (skip_prefix(syscall_name(run, entry).bytes, "execve"))
+	struct text name = word_of(run, entry);
+	if (name.length && skip_prefix(name.bytes, "execve"))
 		return true;
 	/* perf may have the one by its name, and the other by its number. */
 	return !entered.length != !left.length &&

@@ -2,7 +2,7 @@
 #ifndef CTFFS_SYSTEM_SYSCALL_H
 #define CTFFS_SYSTEM_SYSCALL_H
 
-#include "engine/run.h"
+#include "system/compat_programs.h"
 
 #define SYSCALL_EVENTS \
 	{ \
@@ -12,25 +12,40 @@
 		[TRACER_PERF] = "raw_syscalls:* or syscalls:*" \
 	}
 
+#define SYSCALL_ACTIONS (BIT(EVENT_SYSCALL_ENTRY) | BIT(EVENT_SYSCALL_EXIT))
+
 /* Which call an entry or an exit is of. */
 struct syscall {
-	uint32_t class : 31;
-	uint32_t may_be_compat : 1; /* so its number may mean either of two calls */
+	uint32_t class : 30;
+	uint32_t
+		width : 2; /* what its registers show, if its number may mean either of two calls */
 	int32_t number; /* negative if it has none */
 };
 
 /* For the event at hand, which has a number. */
-bool syscall_may_be_compat(const struct run *run);
+unsigned int syscall_width(const struct run *run);
 
 static ALWAYS_INLINE struct syscall syscall_at_hand(const struct run *run)
 {
 	int64_t number = run_integer(run, ARG_NUMBER);
-	return (struct syscall){ run->event->class, number != ID_NONE && syscall_may_be_compat(run),
+	return (struct syscall){ run->event->class,
+				 number == ID_NONE ? SHOWS_64_BITS : syscall_width(run),
 				 number == (int32_t)number ? (int32_t)number : -1 };
 }
 
-/* It may be in run->name. */
-struct text syscall_name(struct run *run, struct syscall call);
+/* Of a call that @thread made at @key; the tracker needs compat_programs_prescan. It may be in
+ * run->name. */
+struct text syscall_name(struct run *run, struct syscall call, uint32_t thread, int64_t key);
+
+/* Whether the entry or exit at hand may be of the call @name, which a class of its own records too.
+ */
+bool syscall_may_repeat(const struct run *run, const char *name);
+
+/* Gives up a call whose thread has gone on to another. Nothing tells when it returned. */
+static inline void syscall_abandon(struct run *run, const struct span *span)
+{
+	run_abandon(run, span, true);
+}
 
 /* Whether the exit at hand can be that of @entry. An exec's may be of any name. */
 bool syscall_returns(struct run *run, struct syscall entry);
