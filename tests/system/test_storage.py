@@ -215,10 +215,10 @@ def test_ctf_view_has_the_packets_as_stored(ctffs, tmp_path):
         assert ctffs.cat(trace, f"{under}ctf/cpu0") == (trace.path / "cpu0").read_bytes()
 
 
-def test_ctf2_view_reports_a_size_that_no_longer_fits(ctffs, tmp_path):
+def test_ctf2_view_widens_a_size_that_no_longer_fits(ctffs, tmp_path):
     trace = Trace(packet_context=context(), packet_fields={"content_size": 16, "packet_size": 16})
     cls = trace.event_class("e", Struct(n=U16, filler=String(100)))
     trace.stream("s").packet((cls(n, n=n, filler="") for n in range(200)), store=store("gzip"))
     ctffs.check_all(trace.write(tmp_path))
-    problems = ctffs.cat(trace, "info/problems.txt")
-    assert b"CTF 2" in problems or b"ctf2" in problems
+    assert essentials(ctffs.records(ctffs.copy_ctf2(trace))) == essentials(ctffs.records(trace))
+    assert not ctffs.cat(trace, "info/problems.txt")

@@ -1,5 +1,5 @@
 /* info/problems.txt */
-#include "convert/ctf2.h"
+#include "convert/conversion.h"
 #include "report/report.h"
 
 struct error *report_damage(struct selection *selection, struct problems *ret)
@@ -32,7 +32,7 @@ struct error *report_check(struct selection *selection, struct buffer *out, bool
 	AUTO_PROBLEMS problems = { 0 };
 	TRY(report_damage(selection, &problems));
 	*damage = problems_have_damage(&problems);
-	TRY(ctf2_problems(selection, &problems));
+	TRY(conversion_problems(selection, &problems));
 	problems_print(&problems, out);
 	return NULL;
 }

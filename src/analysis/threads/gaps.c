@@ -130,6 +130,8 @@ struct error *gaps_find(struct gaps *gaps, struct selection *selection,
 			loss->kind == LOSS_PACKETS);
 	for (size_t i = 0; i < selection->stream_count; i++) {
 		add_ends(gaps, selection, meanings, extents, i);
+		if (selection->streams[i].stream->is_incomplete)
+			add_gap(gaps, extents, i, INT64_MIN, INT64_MAX, false);
 		AUTO(key_ranges) damage = { 0 };
 		TRY(selection_find_damage(selection, i, &damage));
 		vector_for_each(range, &damage.list)

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/interrupt.h"
-#include "convert/cut.h"
 #include "convert/cut_range.h"
 #include "convert/rewrite.h"
 #include "parser/json/ctf2.h"
@@ -28,29 +27,13 @@ struct ctf2_file {
 	struct buffer bytes;
 };
 
-static bool needs_earlier_packet(const struct trace_class *trace, const struct stream_class *stream)
-{
-	const struct field_class *stamp = field_find_role(stream->event_header, ROLE_CLOCK);
-	return stream_class_carries_clock(trace, stream) && (!stamp || stamp->bits < 64) &&
-	       (field_find_role(stream->packet_context, ROLE_TOTAL_LENGTH) ||
-		field_find_role(stream->packet_context, ROLE_CONTENT_LENGTH));
-}
-
-bool ctf2_is_always_cut(const struct trace *trace)
-{
-	vector_for_each(stream, &trace->schema->class->streams) {
-		if (needs_earlier_packet(trace->schema->class, *stream))
-			return true;
-	}
-	return false;
-}
-
-void ctf2_metadata(const struct trace *trace, bool is_cut, struct buffer *out)
+void ctf2_metadata(const struct trace *trace, struct conversion conversion, struct buffer *out)
 {
 	AUTO(arena) arena = { 0 };
 	const struct trace_class *class = trace->schema->class;
-	ctf2_write(is_cut ? cut_layout_trace_class(class, &arena) : class, out,
-		   trace->main_chunk->metadata_name, NULL);
+	if (conversion.is_cut)
+		class = cut_layout_trace_class(class, conversion.form, &arena);
+	ctf2_write(class, out, trace->main_chunk->metadata_name, NULL);
 }
 
 uint64_t ctf2_file_size(const struct ctf2_file *file)
@@ -73,6 +56,18 @@ static void add_part(struct ctf2_file *file, struct part part)
 		}
 	}
 	vector_push(&file->parts, part);
+}
+
+/* In a file that grows, what follows its last whole packet may yet change. */
+static struct error *add_bytes(struct ctf2_file *file, struct trace_index *trace_index)
+{
+	uint64_t size = file->original->file.state.size;
+	if (trace_index->trace_set->growing) {
+		TRY(trace_index_find_packets(trace_index));
+		size = trace_index->packets_by_file[file->original->index].next_offset;
+	}
+	add_part(file, (struct part){ size, 0, NOT_REWRITTEN });
+	return NULL;
 }
 
 static struct error *add_packets(struct ctf2_file *file, const struct selection *selection,
@@ -105,15 +100,11 @@ struct error *ctf2_file_create(const struct selection *selection, struct data_fi
 	file->original = original;
 	file->list = &stream_of_file(selection, original)->stream_index->list;
 	pthread_mutex_init(&file->mutex, NULL);
-	struct error *err = NULL;
 	bool rewrites =
 		form == PACKETS_FOR_CTF2 && rewrite_may_be_needed(original->chunk->trace->schema);
-	if (!selection->trace_index->trace_set->growing && !rewrites &&
-	    original->claims.list.count == 1)
-		vector_push(&file->parts,
-			    (struct part){ original->file.state.size, 0, NOT_REWRITTEN });
-	else
-		err = add_packets(file, selection, rewrites);
+	struct error *err = rewrites || original->claims.list.count > 1
+				    ? add_packets(file, selection, rewrites)
+				    : add_bytes(file, selection->trace_index);
 	if (err)
 		ctf2_file_destroy(file);
 	else
@@ -158,44 +149,6 @@ struct error *ctf2_file_read(struct ctf2_file *file, uint64_t offset, size_t siz
 			      length, out));
 		out += length;
 		offset += length;
-	}
-	return NULL;
-}
-
-static struct error *packet_problems(const struct packet_list *list, struct problems *ret)
-{
-	AUTO_BUFFER scratch = { 0 };
-	struct packet_reader reader = { list->encoded };
-	for (uint32_t i = 0; i < list->packet_count; i++) {
-		const struct packet *packet = packet_reader_get(&reader, i);
-		if (rewrite_is_needed(list->schema, packet)) {
-			TRY(interrupt_check());
-			TRY(rewrite_packet(list, i, &scratch, ret));
-		}
-	}
-	return NULL;
-}
-
-struct error *ctf2_problems(const struct selection *selection, struct problems *ret)
-{
-	TRY(trace_index_find_packets(selection->trace_index));
-	const struct trace *last = NULL;
-	for (size_t i = 0; i < selection->stream_count; i++) {
-		const struct selected_stream *selected = &selection->streams[i];
-		const struct trace *trace = selected->stream->trace;
-		if (!i || trace != last) {
-			AUTO_BUFFER unused = { 0 };
-			ctf2_write(trace->schema->class, &unused, trace->main_chunk->metadata_name,
-				   ret);
-		}
-		last = trace;
-		if (!keys_make_cut(selection->from, selection->until)) {
-			if (!ctf2_is_always_cut(trace))
-				TRY(packet_problems(&selected->stream_index->list, ret));
-			continue;
-		}
-		vector_for_each(file, &selected->stream->files)
-			TRY(cut_problems(selection, *file, ret));
 	}
 	return NULL;
 }

@@ -238,15 +238,6 @@ struct error *cut_read(struct cut *cut, uint64_t offset, size_t size, char *out)
 	return NULL;
 }
 
-struct error *cut_exists(const struct selection *selection, const struct data_file *original,
-			 bool *ret)
-{
-	struct cut_range range;
-	TRY(cut_range_find(selection, original, &range));
-	*ret = range.in_file.first < range.in_file.end;
-	return NULL;
-}
-
 static bool is_always_exact(const struct stream *stream)
 {
 	if (!stream->class || !stream->class->clock)
@@ -260,9 +251,18 @@ static bool is_always_exact(const struct stream *stream)
 struct error *cut_problems(const struct selection *selection, const struct data_file *original,
 			   struct problems *ret)
 {
-	if (is_always_exact(stream_of_file(selection, original)->stream))
-		return NULL;
 	const char *name = original->file.name;
+	if (!cut_gaps_can_be_told(original->stream, PACKETS_AS_STORED)) {
+		AUTO(cut_range) range;
+		TRY(cut_range_find(selection, original, PACKETS_AS_STORED, &range));
+		if (range.gaps.are_untold && range.in_file.first < range.in_file.end)
+			problems_add(ret, name, 0, "ctf2/ tells where",
+				     "in ctf/, only the empty file %s" INCOMPLETE_SUFFIX
+				     " tells that events are missing, since no packet can",
+				     data_file_base_name(original));
+	}
+	if (is_always_exact(original->stream))
+		return NULL;
 	struct cut *cut;
 	struct error *err = cut_create(selection, original, PACKETS_AS_STORED, &cut);
 	if (err && err->code == EFBIG) {

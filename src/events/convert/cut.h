@@ -17,10 +17,6 @@ void cut_destroy(struct cut *cut);
 uint64_t cut_size(const struct cut *cut);
 struct error *cut_read(struct cut *cut, uint64_t offset, size_t size, char *out);
 
-/* Whether the cut of @original has any packet. */
-struct error *cut_exists(const struct selection *selection, const struct data_file *original,
-			 bool *ret);
-
 /* Adds where the cut of @original in ctf/ is not exact. Costs little if its layout allows that. */
 struct error *cut_problems(const struct selection *selection, const struct data_file *original,
 			   struct problems *ret);

@@ -1,7 +1,8 @@
 #include "convert/cut_layout.h"
 
 #define LENGTH_ROLES (ROLE_BIT(ROLE_TOTAL_LENGTH) | ROLE_BIT(ROLE_CONTENT_LENGTH))
-#define CUT_ROLES (LENGTH_ROLES | CLOCK_ROLES | ROLE_BIT(ROLE_DISCARDED))
+#define COUNTER_ROLES (ROLE_BIT(ROLE_DISCARDED) | ROLE_BIT(ROLE_SEQUENCE_NUMBER))
+#define CUT_ROLES (LENGTH_ROLES | CLOCK_ROLES | COUNTER_ROLES)
 
 /* What the fields of a packet context offer, as sets of roles. */
 struct survey {
@@ -13,6 +14,9 @@ struct survey {
 static unsigned int role_to_set(const struct field_class *class)
 {
 	unsigned int roles = field_is_integer(class) ? class->roles & CUT_ROLES : 0;
+	/* To set one of variable length would lengthen it in every cut. */
+	if (!field_is_fixed(class))
+		roles &= ~ROLE_BIT(ROLE_SEQUENCE_NUMBER);
 	return class->saved_in ? 0 : roles & -roles;
 }
 
@@ -42,18 +46,24 @@ static struct survey survey_of(const struct field_class *context)
 	return survey;
 }
 
-static unsigned int needed_roles(const struct stream_class *class)
+static unsigned int needed_roles(const struct stream_class *class, enum packet_form form)
 {
-	return LENGTH_ROLES | (class->clock ? ROLE_BIT(ROLE_CLOCK) : 0);
+	if (!class->clock)
+		return LENGTH_ROLES;
+	if (form != PACKETS_FOR_DAMAGED_CTF2)
+		return LENGTH_ROLES | ROLE_BIT(ROLE_CLOCK);
+	bool counts = survey_of(class->packet_context).settable & COUNTER_ROLES;
+	return LENGTH_ROLES | CLOCK_ROLES | (counts ? 0 : ROLE_BIT(ROLE_DISCARDED));
 }
 
-static bool falls_short(const struct trace_class *trace, const struct stream_class *class)
+static bool falls_short(const struct trace_class *trace, const struct stream_class *class,
+			enum packet_form form)
 {
 	struct survey survey = survey_of(class->packet_context);
 	/* These lengths grow: to count bits, or what was compressed. */
 	bool grows =
 		trace->lengths_in_bytes || field_find_role(class->packet_context, ROLE_COMPRESSION);
-	return needed_roles(class) & ~survey.settable || survey.variable ||
+	return needed_roles(class, form) & ~survey.settable || survey.variable ||
 	       survey.narrow & (CLOCK_ROLES | (grows ? LENGTH_ROLES : 0));
 }
 
@@ -101,17 +111,18 @@ static void add_member(struct field_class *context, enum role role, const char *
 }
 
 static struct field_class *ctf2_context(const struct trace_class *trace,
-					const struct stream_class *class, struct arena *arena)
+					const struct stream_class *class, enum packet_form form,
+					struct arena *arena)
 {
 	static const struct {
 		enum role role;
 		const char *name;
 	} fields[] = {
-		{ ROLE_TOTAL_LENGTH, "packet_size" },
-		{ ROLE_CONTENT_LENGTH, "content_size" },
-		{ ROLE_CLOCK, "timestamp_begin" },
+		{ ROLE_TOTAL_LENGTH, "packet_size" },	{ ROLE_CONTENT_LENGTH, "content_size" },
+		{ ROLE_CLOCK, "timestamp_begin" },	{ ROLE_END_CLOCK, "timestamp_end" },
+		{ ROLE_DISCARDED, "events_discarded" },
 	};
-	if (!falls_short(trace, class))
+	if (!falls_short(trace, class, form))
 		return class->packet_context;
 	struct field_class *context = ARENA_NEW(arena, struct field_class, 1);
 	*context = class->packet_context ? *widened(class->packet_context, arena)
@@ -121,7 +132,7 @@ static struct field_class *ctf2_context(const struct trace_class *trace,
 	for (size_t i = 0; i < context->member_count; i++)
 		members[i] = context->members[i];
 	context->members = members;
-	unsigned int missing = context->is_union ? 0 : needed_roles(class);
+	unsigned int missing = context->is_union ? 0 : needed_roles(class, form);
 	missing &= ~survey_of(context).settable;
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		if (missing & ROLE_BIT(fields[i].role))
@@ -136,7 +147,7 @@ void cut_layout_init(struct cut_layout *layout, const struct trace_class *trace,
 	bool stored = form == PACKETS_AS_STORED;
 	*layout = (struct cut_layout){ class, .length_mask = UINT64_MAX };
 	layout->context =
-		stored ? class->packet_context : ctf2_context(trace, class, &layout->arena);
+		stored ? class->packet_context : ctf2_context(trace, class, form, &layout->arena);
 	struct survey survey = survey_of(layout->context);
 	layout->roles = survey.settable & ~(class->clock ? 0 : CLOCK_ROLES);
 	layout->begin_mask = class->clock ? survey.masks[ROLE_CLOCK] : 0;
@@ -147,12 +158,22 @@ void cut_layout_init(struct cut_layout *layout, const struct trace_class *trace,
 	layout->length_unit = stored && trace->lengths_in_bytes ? 8 : 1;
 	layout->carries_clock = stored && trace_class_carries_clock(trace);
 	layout->keeps_head_size = layout->context == class->packet_context && !survey.variable;
+	layout->has_wide_end = survey.masks[ROLE_END_CLOCK] == UINT64_MAX;
 	layout->has_fixed_length = survey.unsettable & LENGTH_ROLES;
 }
 
 void cut_layout_deinit(struct cut_layout *layout)
 {
 	arena_deinit(&layout->arena);
+}
+
+bool cut_layout_tells_gaps(const struct cut_layout *layout)
+{
+	const struct field_class *header = layout->class->event_header;
+	bool ends = cut_layout_ends_anywhere(layout) ||
+		    (cut_layout_has_length(layout) && header && header->alignment >= 8);
+	return ends && !layout->has_fixed_length && layout->begin_mask == UINT64_MAX &&
+	       layout->has_wide_end && layout->roles & COUNTER_ROLES;
 }
 
 static bool pads(const struct field_class *class)
@@ -176,14 +197,14 @@ bool stream_class_pads_events(const struct stream_class *class)
 }
 
 const struct trace_class *cut_layout_trace_class(const struct trace_class *trace,
-						 struct arena *arena)
+						 enum packet_form form, struct arena *arena)
 {
 	struct trace_class *copy = arena_memdup(arena, trace, sizeof(*trace));
 	copy->streams.items = ARENA_NEW(arena, struct stream_class *, trace->streams.count);
 	for (size_t i = 0; i < trace->streams.count; i++) {
 		const struct stream_class *class = trace->streams.items[i];
 		copy->streams.items[i] = arena_memdup(arena, class, sizeof(*class));
-		copy->streams.items[i]->packet_context = ctf2_context(trace, class, arena);
+		copy->streams.items[i]->packet_context = ctf2_context(trace, class, form, arena);
 	}
 	return copy;
 }

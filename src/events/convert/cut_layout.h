@@ -13,6 +13,8 @@
 enum packet_form {
 	PACKETS_AS_STORED, /* for the trace's own metadata */
 	PACKETS_FOR_CTF2, /* rewritten where CTF 2 cannot describe them */
+	PACKETS_FOR_DAMAGED_CTF2, /* likewise, in a cut whose contexts must be able to tell of gaps
+				   */
 };
 
 struct cut_layout {
@@ -24,6 +26,7 @@ struct cut_layout {
 	unsigned int length_unit; /* in bits */
 	bool carries_clock; /* a packet's clock goes on from the packet before */
 	bool keeps_head_size;
+	bool has_wide_end; /* a whole end timestamp */
 	bool has_fixed_length; /* some field depends on a length, which therefore cannot change */
 	struct arena arena;
 };
@@ -60,11 +63,14 @@ static inline bool cut_layout_ends_anywhere(const struct cut_layout *layout)
 	return cut_layout_sets(layout, ROLE_CONTENT_LENGTH) && layout->length_unit == 1;
 }
 
+/* Whether packets can end and begin at the edges of a gap, and have a counter to tell of it. */
+bool cut_layout_tells_gaps(const struct cut_layout *layout);
+
 /* Whether a whole byte of padding can lie inside or between the events of @class. */
 bool stream_class_pads_events(const struct stream_class *class);
 
 /* @trace with the packet contexts of a cut in ctf2/, for ctf2_write(). It lives in @arena. */
 const struct trace_class *cut_layout_trace_class(const struct trace_class *trace,
-						 struct arena *arena);
+						 enum packet_form form, struct arena *arena);
 
 #endif

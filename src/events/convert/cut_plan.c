@@ -86,7 +86,7 @@ struct error *cut_plan_init(struct cut_plan *plan, const struct selection *selec
 {
 	struct trace_index *trace_index = selection->trace_index;
 	*plan = (struct cut_plan){ NULL, &original->file, form, selection->from, selection->until };
-	TRY(cut_range_find(selection, original, &plan->range));
+	TRY(cut_range_find(selection, original, form, &plan->range));
 	struct stream_set own = stream_set_of_one(trace_index->trace_set, original->stream);
 	struct criteria whole = { &own, INT64_MIN, INT64_MAX };
 	TRY(selection_create(trace_index, &whole, &plan->whole));
@@ -108,6 +108,7 @@ struct error *cut_plan_init(struct cut_plan *plan, const struct selection *selec
 void cut_plan_deinit(struct cut_plan *plan)
 {
 	selection_put(plan->whole);
+	cut_range_deinit(&plan->range);
 	unit_list_deinit(&plan->units);
 	free(plan->pacers.items);
 }
@@ -146,6 +147,25 @@ bool cut_plan_next_event(const struct cut_plan *plan, struct cut_source *source)
 	return false;
 }
 
+static const struct cut_gap *gap_before(const struct cut_plan *plan,
+					const struct cut_packet *packet)
+{
+	return packet->gaps_before ? &plan->range.gaps.list.items[packet->gaps_before - 1] : NULL;
+}
+
+static const struct cut_gap *gap_after(const struct cut_plan *plan, const struct cut_packet *packet)
+{
+	const struct cut_gaps *gaps = &plan->range.gaps;
+	return packet->gaps_before < gaps->list.count ? &gaps->list.items[packet->gaps_before]
+						      : NULL;
+}
+
+/* Whether @gap, which may be NULL, makes two packets of the one that @packet is made from. */
+static bool splits(const struct cut_gap *gap, const struct cut_packet *packet)
+{
+	return gap && gap->packet == packet->index && gap->next_packet == packet->index;
+}
+
 void cut_plan_put_head(const struct cut_plan *plan, struct cut_source *source,
 		       const struct cut_packet *packet)
 {
@@ -155,20 +175,30 @@ void cut_plan_put_head(const struct cut_plan *plan, struct cut_source *source,
 		{ [ROLE_TOTAL_LENGTH] = align_up(packet->content_bits, 8) / unit,
 		  [ROLE_CONTENT_LENGTH] = align_up(packet->content_bits, unit) / unit,
 		  [ROLE_CLOCK] = packet->begin,
-		  [ROLE_END_CLOCK] = packet->end },
+		  [ROLE_END_CLOCK] = packet->end,
+		  [ROLE_SEQUENCE_NUMBER] = source->packet.sequence },
 	};
 	if (packet->index >= plan->range.packets.first)
 		replacements.values[ROLE_DISCARDED] =
 			source->packet.discarded - plan->discarded_before;
+	const struct cut_gap *gap = gap_before(plan, packet);
+	if (gap) {
+		replacements.values[ROLE_SEQUENCE_NUMBER] += gap->sequence;
+		replacements.values[ROLE_DISCARDED] +=
+			packet->spans_gap ? gap->discarded_within : gap->discarded;
+	}
 	cut_source_put_head(source, &replacements, packet->clock_before);
 }
 
-/* The source packet's range, within the window. One that it never finished is repaired. */
+/* The source packet's range, within the window and between gaps. An unfinished one is repaired. */
 static void clip_range(const struct cut_plan *plan, const struct cut_source *source,
 		       struct cut_packet *packet)
 {
-	uint64_t low = plan->pacers.count ? 0 : cut_source_cycles(source, plan->from);
-	uint64_t high = MAX(cut_source_cycles(source, (wide_int)plan->until + 1), 1) - 1;
+	const struct cut_gap *before = gap_before(plan, packet), *after = gap_after(plan, packet);
+	int64_t from = before ? before->until : plan->from,
+		until = after ? after->from : plan->until;
+	uint64_t low = plan->pacers.count ? 0 : cut_source_cycles(source, from);
+	uint64_t high = MAX(cut_source_cycles(source, (wide_int)until + 1), 1) - 1;
 	uint64_t end = source->head.end_clock;
 	if (source->head.end < source->head.begin)
 		end = cut_source_cycles(source, source->packet.end);
@@ -189,13 +219,14 @@ static bool can_copy(const struct cut_plan *plan, struct cut_source *source,
 {
 	const struct packet *own = &source->packet;
 	uint32_t next = packet->index + 1;
-	return is_healthy(plan, packet->index) &&
+	return is_healthy(plan, packet->index) && !splits(gap_before(plan, packet), packet) &&
+	       !splits(gap_after(plan, packet), packet) &&
 	       own->class == source->stream_index->stream->class && own->min_key >= plan->from &&
 	       next < source->stream_index->list.packet_count &&
 	       packet_reader_get(&source->packets, next)->min_key <= plan->until &&
 	       packet->begin == source->begin_clock &&
 	       (source->head.end == TIME_NONE || source->head.end >= source->head.begin) &&
-	       !(own->packed && plan->form == PACKETS_FOR_CTF2) && !own->stretches &&
+	       !(own->packed && plan->form != PACKETS_AS_STORED) && !own->stretches &&
 	       (source->head.bits | own->content_bits) % 8 == 0 &&
 	       own->content_bits <= own->size * 8;
 }
@@ -305,22 +336,41 @@ static struct error *end_with_byte(struct cut_source *source, struct cut_packet 
 	return stream_cursor_finish(cursor);
 }
 
+/* Moves the cursor to the packet's first event, if it has any between the gaps around it. */
+static struct error *find_first_event(const struct cut_plan *plan, struct cut_source *source,
+				      struct cut_packet *packet)
+{
+	const struct cut_gap *before = gap_before(plan, packet), *after = gap_after(plan, packet);
+	cut_plan_start_events(plan, source, &packet->rest, (struct stream_pos){ packet->index + 1 },
+			      splits(after, packet) ? after->after_key : plan->until);
+	do
+		packet->has_events = cut_plan_next_event(plan, source);
+	while (packet->has_events && splits(before, packet) &&
+	       stream_cursor_key(&source->cursor) <= before->after_key);
+	if (packet->has_events)
+		packet->first = *stream_cursor_resume_point(&source->cursor);
+	return stream_cursor_finish(&source->cursor);
+}
+
 /* @packet->rest is where it starts, and its range is clipped. */
 static struct error *plan_encoded(const struct cut_plan *plan, struct cut_source *source,
 				  struct cut_packet *packet, struct cut_flaws *flaws)
 {
-	struct stream_pos end = { packet->index + 1 };
-	cut_plan_start_events(plan, source, &packet->rest, end, plan->until);
-	packet->has_events = cut_plan_next_event(plan, source);
-	TRY(stream_cursor_finish(&source->cursor));
-	if (packet->has_events) {
-		packet->first = *stream_cursor_resume_point(&source->cursor);
+	struct resume_point start = packet->rest;
+	TRY(find_first_event(plan, source, packet));
+	if (packet->has_events)
 		packet->begin = begin_for_event(source, packet->begin);
+	bool defers_events;
+	TRY(fit_begin(plan, source, packet, &defers_events));
+	if (packet->spans_gap) {
+		defers_events = packet->has_events;
+		packet->has_events = false;
+		packet->end = packet->begin;
+		packet->begin =
+			MIN(cut_source_cycles(source, gap_before(plan, packet)->from), packet->end);
 	}
-	bool winds;
-	TRY(fit_begin(plan, source, packet, &winds));
-	if (!winds)
-		packet->rest = (struct resume_point){ end };
+	if (!defers_events)
+		packet->rest = (struct resume_point){ { packet->index + 1 } };
 	else if (packet->first.at.bit)
 		packet->rest = packet->first; /* so that the events before are skipped only once */
 	cut_plan_put_head(plan, source, packet);
@@ -332,21 +382,22 @@ static struct error *plan_encoded(const struct cut_plan *plan, struct cut_source
 	if (source->stream_index->list.schema->class->dialect == DIALECT_CTF_2_PROPOSAL &&
 	    source->head.end != TIME_NONE)
 		packet->clock_after = packet->end;
-	return packet->has_events && !packet->rest.at.bit ? end_with_byte(source, packet, flaws)
-							  : NULL;
+	if (packet->rest.at.packet == packet->index)
+		return NULL;
+	if (!(packet->ends_at_gap = splits(gap_after(plan, packet), packet)))
+		return packet->has_events ? end_with_byte(source, packet, flaws) : NULL;
+	bool has_more = stream_cursor_passed_last_key(&source->cursor);
+	packet->rest = has_more ? *stream_cursor_resume_point(&source->cursor) : start;
+	return NULL;
 }
 
-/* One that cannot be unpacked is left out, so that its sequence number tells of the loss. */
+/* One that cannot be unpacked is left out, like other damage. */
 static struct error *is_readable(const struct cut_plan *plan, const struct cut_source *source,
 				 bool *ret)
 {
 	if ((*ret = !source->packet.packed || is_healthy(plan, source->index)))
 		return NULL;
-	AUTO_BUFFER unused = { 0 };
-	struct packet_content content;
-	TRY(packet_content_read(&source->stream_index->list, source->index, &unused, &content));
-	*ret = content.readable;
-	return NULL;
+	return packet_is_readable(&source->stream_index->list, source->index, ret);
 }
 
 /* Loads the first packet from @from on that the cut has, and moves @from there. */
@@ -379,7 +430,14 @@ struct error *cut_plan_next(const struct cut_plan *plan, struct cut_source *sour
 				    "%s: cannot be cut, since other fields depend on the length of "
 				    "a packet",
 				    plan->file->name);
+	const struct cut_gaps *gaps = &plan->range.gaps;
+	bool spans_gap =
+		packet->ends_at_gap && !cut_layout_sets(&source->layout, ROLE_SEQUENCE_NUMBER);
+	size_t gaps_before =
+		PARTITION_POINT(i, packet->gaps_before + packet->ends_at_gap, gaps->list.count,
+				gaps->list.items[i].packet < from.at.packet);
 	*packet = (struct cut_packet){ from.at.packet, .clock_before = packet->clock_after,
+				       .gaps_before = gaps_before, .spans_gap = spans_gap,
 				       .rest = from };
 	clip_range(plan, source, packet);
 	if (from.at.bit || !can_copy(plan, source, packet))

@@ -37,6 +37,8 @@ struct cut_packet {
 	uint64_t begin, end; /* in cycles */
 	uint64_t content_bits; /* before any compression */
 	uint64_t clock_before, clock_after; /* a reader's */
+	size_t gaps_before; /* how many of the plan's */
+	bool ends_at_gap, spans_gap; /* the one after it, and the one before */
 	/* The cut's next packet is made from here on. */
 	struct resume_point rest;
 };

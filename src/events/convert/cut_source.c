@@ -124,7 +124,7 @@ void cut_source_put_event(struct cut_source *source)
 	for (enum scope scope = SCOPE_BODY_FIRST; scope < SCOPE_COUNT; scope++)
 		encoder_put(encoder, scopes.of[scope], event_slots(event), NULL);
 	/* In CTF 2, only a header moves the clock. */
-	if (source->form == PACKETS_FOR_CTF2)
+	if (source->form != PACKETS_AS_STORED)
 		encoder->clock = clock;
 }
 

@@ -82,7 +82,7 @@ static uint64_t fingerprint_of(const struct trace_index *trace_index)
 		hash = hash_string(hash_u64(hash, (*chunk)->metadata.hash),
 				   (*chunk)->metadata_name);
 	vector_for_each(stream, &trace_set->streams)
-		hash = hash_string(hash, (*stream)->name);
+		hash = hash_string(hash + (*stream)->is_incomplete, (*stream)->name);
 	/* Files that are not data can tell of this, such as LTTng's index of one that is gone. */
 	vector_for_each(trace, &trace_set->traces)
 		hash = hash_u64(hash, (*trace)->lacks_streams);

@@ -13,4 +13,8 @@
 struct error *selection_find_damage(struct selection *selection, size_t stream,
 				    struct key_ranges *ret);
 
+/* Only those that overlap the selection's range. It counts the units that may have them. */
+struct error *selection_find_damage_in_range(const struct selection *selection, size_t stream,
+					     struct key_ranges *ret);
+
 #endif

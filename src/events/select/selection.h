@@ -51,6 +51,7 @@ struct selection {
 	size_t stream_count;
 
 	atomic_bool lossless; /* losses_find() has found none */
+	atomic_bool ctf2_hides_no_gap; /* conversion_for_ctf2() has found none */
 	atomic_bool counted, measured;
 	/* Valid once it is counted. */
 	uint64_t event_count;
@@ -74,6 +75,12 @@ struct error *selection_create(struct trace_index *trace_index, const struct cri
 			       struct selection **ret);
 struct selection *selection_get(struct selection *selection);
 void selection_put(struct selection *selection);
+
+/* Whether a window leaves only some of its keys. */
+static inline bool selection_is_window(const struct selection *selection)
+{
+	return selection->from != INT64_MIN || selection->until != INT64_MAX;
+}
 
 /* False if a test rules out all of @stream, which is one of the selection's. */
 static inline bool selection_has_stream(const struct selection *selection,

@@ -62,16 +62,44 @@ static void gather_names(struct file_names *names, const struct trace *trace,
 	}
 }
 
+static void add_gone(struct trace_set *trace_set, struct chunk *chunk, const char *name)
+{
+	vector_push(&chunk->gone, arena_strdup(&trace_set->arena, name));
+}
+
+static void note_incomplete(struct trace_set *trace_set, struct chunk *chunk,
+			    const struct found_trace *found)
+{
+	for (size_t i = 0; i < found->file_count; i++) {
+		const struct found_file *mark = &found->files[i];
+		size_t stem = mark->state.size ? 0 : incomplete_stem_length(basename(mark->name));
+		if (!stem)
+			continue;
+		AUTO_FREE char *name = xstrndup(basename(mark->name), stem);
+		problems_add(&trace_set->problems, mark->name, 0, "read the rest",
+			     "this file says that events of %s are missing", name);
+		const struct data_file *file = chunk_find_data(chunk, name);
+		if (file && file->stream) {
+			file->stream->is_incomplete = true;
+		} else {
+			chunk->trace->lacks_streams = true;
+			add_gone(trace_set, chunk, name);
+		}
+	}
+}
+
 static void note_gone(struct trace_set *trace_set, struct trace *trace,
 		      const struct file_names *names, const struct found_traces *found_traces)
 {
 	for (size_t i = 0; i < trace->chunks.count; i++) {
 		const struct found_trace *found = found_for(found_traces, trace->chunks.items[i]);
 		trace->lacks_streams |= found->has_other_files;
+		note_incomplete(trace_set, trace->chunks.items[i], found);
 		for (size_t j = 0; j < found->missing_count; j++) {
 			const char *name = basename(found->missing[j]);
 			problems_add(&trace_set->problems, found->missing[j], 0, "read the rest",
 				     "the file is gone, though index/%s.idx names it", name);
+			add_gone(trace_set, trace->chunks.items[i], name);
 			/* Sequence numbers show a hole only between packets that are there. */
 			const struct presence *others = map_get(&names->presences, name);
 			trace->lacks_streams |=

@@ -49,3 +49,13 @@ struct error *packet_content_read(const struct packet_list *list, uint32_t index
 	ret->end_bit = walk_to_content_end(&walker);
 	return walker_finish(&walker);
 }
+
+struct error *packet_is_readable(const struct packet_list *list, uint32_t index, bool *ret)
+{
+	AUTO(walker) walker;
+	walker_init(&walker);
+	walker.read_size = 0;
+	walker_start_packets(&walker, list, index, index + 1);
+	*ret = !walker.damaged;
+	return walker_finish(&walker);
+}

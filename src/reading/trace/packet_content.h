@@ -28,4 +28,7 @@ struct packet_content {
 struct error *packet_content_read(const struct packet_list *list, uint32_t index,
 				  struct buffer *out, struct packet_content *ret);
 
+/* Whether it can be unpacked, if it is packed. */
+struct error *packet_is_readable(const struct packet_list *list, uint32_t index, bool *ret);
+
 #endif

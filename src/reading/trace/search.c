@@ -7,6 +7,7 @@
 
 #include "base/ascii.h"
 #include "base/id_map.h"
+#include "trace/incomplete.h"
 
 struct pending {
 	const char *path;
@@ -82,12 +83,21 @@ static bool is_sibling(const struct root *root, const char *name)
 		ascii_is_digit(name[stem]));
 }
 
+static bool is_wanted(const struct root *root, const char *name)
+{
+	if (!root->only_file || streq(name, root->only_file))
+		return true;
+	size_t length = strlen(root->only_file);
+	return incomplete_stem_length(name) == length &&
+	       strncmp(name, root->only_file, length) == 0;
+}
+
 static void add_file(struct searcher *searcher, struct contents *contents, struct found_file file)
 {
 	const struct root *root = searcher->root;
 	if (file_id_equal(file.state.id, searcher->shared_metadata.state.id))
 		return;
-	if (!root->only_file || streq(file.name, root->only_file))
+	if (is_wanted(root, file.name))
 		vector_push(&contents->files, file);
 	else
 		contents->has_other_files |= file.state.size && is_sibling(root, file.name);

@@ -14,6 +14,7 @@ void trace_set_close(struct trace_set *trace_set)
 	vector_for_each(chunk, &trace_set->chunks) {
 		metadata_file_deinit(&(*chunk)->metadata);
 		free((*chunk)->parts.items);
+		free((*chunk)->gone.items);
 	}
 	schema_pool_put(trace_set->schema_pool);
 	free(trace_set->streams.items);

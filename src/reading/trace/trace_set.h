@@ -7,6 +7,7 @@
 
 #include "event/catalog.h"
 #include "trace/claims.h"
+#include "trace/incomplete.h"
 #include "trace/metadata_file.h"
 
 /* A directory with a metadata file. A rotated trace has several. */
@@ -20,6 +21,7 @@ struct chunk {
 	struct data_file *files;
 	size_t file_count;
 	VECTOR(struct data_file *) parts; /* see data_file.whole */
+	VECTOR(const char *) gone; /* the names in it of data files that it should have */
 	size_t found_index; /* among the traces of the search that it comes from */
 	uint64_t permissions; /* a hash that differs if its directories' or its metadata's do */
 };
@@ -82,6 +84,7 @@ struct stream {
 	bool has_id;
 	uint64_t id;
 	bool is_rotated; /* its files have a number after its name */
+	bool is_incomplete; /* see incomplete.h */
 	uint32_t rank; /* its index in trace_set.streams, which orders simultaneous events */
 	VECTOR(struct data_file *) files; /* in time order */
 };

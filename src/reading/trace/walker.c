@@ -405,14 +405,15 @@ static bool handle_doubt(struct walker *walker, const struct attempt *attempt)
 		walker_load(walker, damage.needed);
 	} else if (damage.found) {
 		leave_out(walker, attempt, "an event's timestamp is damaged");
-		const struct clock_class *clock = walker->head.code->class->clock;
-		int64_t from = MIN(time_of(clock, attempt->clock), walker->key);
-		int64_t until =
-			MIN(MAX(time_of(clock, damage.next_clock), walker->key), walker->max_key);
-		if (walker->gaps)
-			key_ranges_add(walker->gaps, (struct key_range){ from, until });
+		walker->lacks_event = true;
 	}
 	return damage.needed || damage.found;
+}
+
+/* Before a packet's first event, that of its beginning. */
+static int64_t key_before_gap(const struct walker *walker, const struct attempt *attempt)
+{
+	return MIN(time_of(walker->head.code->class->clock, attempt->clock), walker->key);
 }
 
 /* Reads one event, or finds out why not. Returns true if it delivered one. */
@@ -439,6 +440,10 @@ static bool walk_carefully(struct walker *walker)
 		walker_leave_packet(walker);
 		return false;
 	}
+	if (walker->lacks_event && walker->gaps)
+		key_ranges_add(walker->gaps,
+			       (struct key_range){ key_before_gap(walker, &attempt), attempt.key });
+	walker->lacks_event = false;
 	walker->key = attempt.key;
 	walker->last_step = attempt.fall ? 0 : attempt.cycles - attempt.clock;
 	walker_resume_quick(walker, attempt.time, attempt.cycles);
@@ -459,7 +464,8 @@ static void note_gaps(struct walker *walker, const struct stretch *next)
 	if (packet->has_events &&
 	    (!own || MAX(own->start, own->sure_start) < MIN(own->end, own->sure_end)))
 		walker->key_before = walker->key;
-	if (next ? next->follows_text : !packet->gap_after && !walker->incomplete)
+	if (next ? next->follows_text
+		 : !packet->gap_after && !walker->incomplete && !walker->lacks_event)
 		return;
 	int64_t until = walker->max_key;
 	if (next)

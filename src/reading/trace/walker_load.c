@@ -182,7 +182,7 @@ void walker_enter_packet(struct walker *walker, const struct resume_point *from)
 	const struct packet *packet = &walker->packet;
 	struct decoder *decoder = &walker->decoder;
 	walker_leave_packet(walker);
-	walker->incomplete = false;
+	walker->incomplete = walker->lacks_event = false;
 	/* Blocks in a row are mostly in one packet. */
 	bool resumes = take_packet(walker) && from->at.bit && walker->loaded;
 	if (!resumes && !load_packet(walker, !from->at.bit))

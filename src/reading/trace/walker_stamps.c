@@ -151,6 +151,5 @@ struct stamp_damage walker_stamp_damage(const struct walker *walker,
 						: find_narrow_return(&ahead, before);
 	if (ahead.needed && (ahead.needed - walker->decoder.bit) / 8 < LIMIT_EVENT_BYTES)
 		return (struct stamp_damage){ .needed = ahead.needed };
-	return (struct stamp_damage){ index,
-				      clock_advance(before, ahead.clocks[index], ahead.mask) };
+	return (struct stamp_damage){ index };
 }

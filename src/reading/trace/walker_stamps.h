@@ -45,7 +45,6 @@ static inline bool walker_is_past_end(const struct walker *walker, uint64_t cloc
 
 struct stamp_damage {
 	bool found;
-	uint64_t next_clock; /* if so, that of the next event whose timestamp is sound */
 	uint64_t needed; /* unless 0, it takes the bits up to here to tell */
 };
 

@@ -86,6 +86,7 @@ struct walker {
 	uint64_t origin; /* the offset in the file of bit 0 */
 	bool loaded;
 	bool incomplete; /* damage has cost its last events */
+	bool lacks_event; /* one was left out for its timestamp, and none has come since */
 	int64_t key_before; /* of the walk's last event in earlier packets, if there are @gaps */
 	struct head head;
 	struct buffer head_bytes; /* then its content, if it is packed */

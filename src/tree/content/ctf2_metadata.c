@@ -53,25 +53,27 @@ static struct error *text_read(void *file, uint64_t offset, size_t size, char *o
 	return NULL;
 }
 
-static void write_once(struct shared_text *shared, const struct trace *trace, bool is_cut)
+static void write_once(struct shared_text *shared, const struct trace *trace,
+		       struct conversion conversion)
 {
 	SCOPED_LOCK(&shared->mutex);
 	if (!shared->size)
-		ctf2_metadata(trace, is_cut, &shared->text);
+		ctf2_metadata(trace, conversion, &shared->text);
 	shared->size = shared->text.length;
 }
 
-struct error *ctf2_metadata_open(struct snapshot *snapshot, const struct trace *trace, bool is_cut,
-				 struct content **ret)
+struct error *ctf2_metadata_open(struct snapshot *snapshot, const struct trace *trace,
+				 struct conversion conversion, struct content **ret)
 {
 	static const struct lru_ops sharing = { create, get, put, memory };
 	static const struct content_ops ops = { text_size, text_read, put };
 	AUTO_BUFFER key = { 0 };
-	buffer_putc(&key, (char)is_cut);
+	buffer_putc(&key, (char)conversion.is_cut);
+	buffer_putc(&key, (char)conversion.form);
 	buffer_puts(&key, trace->name);
 	void *shared;
 	TRY(snapshot_share(snapshot, &sharing, &key, NULL, &shared));
-	write_once(shared, trace, is_cut);
+	write_once(shared, trace, conversion);
 	*ret = content_create(snapshot, &ops, shared);
 	return NULL;
 }

@@ -3,9 +3,10 @@
 #define CTFFS_CONTENT_CTF2_METADATA_H
 
 #include "content/content.h"
+#include "convert/conversion.h"
 #include "snapshot/snapshot.h"
 
-struct error *ctf2_metadata_open(struct snapshot *snapshot, const struct trace *trace, bool is_cut,
-				 struct content **ret);
+struct error *ctf2_metadata_open(struct snapshot *snapshot, const struct trace *trace,
+				 struct conversion conversion, struct content **ret);
 
 #endif

@@ -12,11 +12,11 @@
 static struct error *open_generated_metadata(const struct node *node, struct content **ret)
 {
 	const struct chunk *chunk = node->data;
-	int64_t from, until;
-	TRY(node_find_keys(node, &from, &until));
-	return ctf2_metadata_open(node->snapshot, chunk->trace,
-				  keys_make_cut(from, until) || ctf2_is_always_cut(chunk->trace),
-				  ret);
+	AUTO_SELECTION selection = NULL;
+	TRY(node_select_unmerged(node, &selection));
+	struct conversion conversion;
+	TRY(conversion_for_ctf2(selection, chunk->trace, &conversion));
+	return ctf2_metadata_open(node->snapshot, chunk->trace, conversion, ret);
 }
 
 static struct error *open_own_metadata(const struct node *node, struct content **ret)
@@ -59,11 +59,6 @@ static void cut_file_destroy(void *file)
 	cut_destroy(file);
 }
 
-static bool is_cut(const struct selection *selection)
-{
-	return keys_make_cut(selection->from, selection->until);
-}
-
 static struct error *open_cut(const struct node *node, const struct selection *selection,
 			      enum packet_form form, struct content **ret)
 {
@@ -82,10 +77,10 @@ static struct error *open_packets(const struct node *node, enum packet_form form
 						.list_pieces = content_list_as_events };
 	AUTO_SELECTION selection = NULL;
 	TRY(node_select_unmerged(node, &selection));
-	const struct data_file *original = node->data;
-	if (is_cut(selection) ||
-	    (form == PACKETS_FOR_CTF2 && ctf2_is_always_cut(original->chunk->trace)))
-		return open_cut(node, selection, form, ret);
+	struct conversion conversion;
+	TRY(conversion_for_file(selection, node->data, form, &conversion));
+	if (conversion.is_cut)
+		return open_cut(node, selection, conversion.form, ret);
 	struct ctf2_file *file;
 	TRY(ctf2_file_create(selection, (struct data_file *)node->data, form, &file));
 	*ret = content_create(node->snapshot, &ops, file);
@@ -106,11 +101,12 @@ static struct error *find_stored_problems(const struct node *node, struct proble
 {
 	AUTO_SELECTION selection = NULL;
 	TRY(node_select_unmerged(node, &selection));
-	return is_cut(selection) ? cut_problems(selection, node->data, ret) : NULL;
+	return selection_is_window(selection) ? cut_problems(selection, node->data, ret) : NULL;
 }
 
 /* All that ctf2/ and ctf/ differ in. */
 struct chunk_files {
+	enum packet_form form;
 	struct file_ops metadata, packets;
 };
 
@@ -147,31 +143,76 @@ static bool has_data_file(const struct node *node, const struct data_file *file)
 	return file->stream && node_has_stream(node, file->stream);
 }
 
+static struct error *open_empty(const struct node *node, struct content **ret)
+{
+	AUTO_BUFFER nothing = { 0 };
+	*ret = content_of_text(node->snapshot, &nothing);
+	return NULL;
+}
+
+/* A file that is gone needs no mark if sequence numbers tell of it. */
+static size_t count_gone(const struct chunk *chunk)
+{
+	return chunk->trace->lacks_streams ? chunk->gone.count : 0;
+}
+
+static struct error *is_incomplete(const struct node *node, const struct chunk *chunk,
+				   enum packet_form form, const char *name, bool *ret)
+{
+	*ret = false;
+	for (size_t i = 0; i < count_gone(chunk); i++)
+		*ret |= streq(chunk->gone.items[i], name);
+	const struct data_file *file = chunk_find_data(chunk, name);
+	if (!file || !has_data_file(node, file))
+		return NULL;
+	AUTO_SELECTION selection = NULL;
+	TRY(node_select_unmerged(node, &selection));
+	struct converted_file converted;
+	TRY(conversion_describe(selection, file, form, &converted));
+	*ret = converted.is_incomplete;
+	return NULL;
+}
+
 static struct error *lookup_in_chunk(struct node *node, const struct chunk *chunk,
 				     const struct chunk_files *files, const char *name)
 {
+	static const struct file_ops mark = { open_empty };
 	if (streq(name, "metadata"))
 		return node_become_file(node, &files->metadata, chunk);
 	const struct data_file *file = chunk_find_data(chunk, name);
-	if (!file || !has_data_file(node, file))
-		return no_such_entry();
-	return node_become_file(node, &files->packets, file);
+	if (file && has_data_file(node, file))
+		return node_become_file(node, &files->packets, file);
+	AUTO_FREE char *stem = xstrndup(name, incomplete_stem_length(name));
+	bool is_mark = false;
+	if (*stem)
+		TRY(is_incomplete(node, chunk, files->form, stem, &is_mark));
+	return is_mark ? node_become_file(node, &mark, chunk) : no_such_entry();
+}
+
+static void list_mark(struct listing *listing, const char *name)
+{
+	AUTO_FREE char *mark = xasprintf("%s" INCOMPLETE_SUFFIX, name);
+	listing_add(listing, mark, false);
 }
 
 static struct error *list_chunk(const struct node *node, const struct chunk *chunk,
-				struct listing *listing)
+				enum packet_form form, struct listing *listing)
 {
 	listing_add(listing, "metadata", false);
 	AUTO_SELECTION selection = NULL;
 	TRY(node_select_unmerged(node, &selection));
 	for (size_t i = 0; i < chunk_data_count(chunk); i++) {
 		const struct data_file *file = chunk_data(chunk, i);
-		bool exists = has_data_file(node, file);
-		if (exists && is_cut(selection))
-			TRY(cut_exists(selection, file, &exists));
-		if (exists)
+		struct converted_file converted = { 0 };
+		if (has_data_file(node, file))
+			TRY(conversion_describe(selection, file, form, &converted));
+		if (converted.exists)
 			listing_add(listing, data_file_base_name(file), false);
+		if (converted.is_incomplete)
+			list_mark(listing, data_file_base_name(file));
 	}
+	for (size_t i = 0; i < count_gone(chunk); i++)
+		list_mark(listing, chunk->gone.items[i]);
 	return NULL;
 }
 
@@ -190,25 +231,27 @@ static struct error *lookup(struct node *node, const struct chunk_files *files, 
 
 static struct error *lookup_ctf2(struct node *node, char *name)
 {
-	static const struct chunk_files files = { { open_generated_metadata },
+	static const struct chunk_files files = { PACKETS_FOR_CTF2,
+						  { open_generated_metadata },
 						  { open_ctf2_packets } };
 	return lookup(node, &files, name);
 }
 
 static struct error *lookup_ctf(struct node *node, char *name)
 {
-	static const struct chunk_files files = { { open_own_metadata },
+	static const struct chunk_files files = { PACKETS_AS_STORED,
+						  { open_own_metadata },
 						  { open_stored_packets,
 						    .find_problems = find_stored_problems } };
 	return lookup(node, &files, name);
 }
 
-static struct error *list(const struct node *node, struct listing *listing)
+static struct error *list(const struct node *node, enum packet_form form, struct listing *listing)
 {
 	const char *passed = node->data;
 	const struct chunk *chunk;
 	if (find_chunk(node, passed, &chunk))
-		return list_chunk(node, chunk, listing);
+		return list_chunk(node, chunk, form, listing);
 	size_t length = strlen(passed);
 	struct chunk_range below = find_chunks(node, passed, length);
 	for (size_t i = below.first; i < below.end; i++) {
@@ -219,11 +262,21 @@ static struct error *list(const struct node *node, struct listing *listing)
 	return NULL;
 }
 
+static struct error *list_ctf2(const struct node *node, struct listing *listing)
+{
+	return list(node, PACKETS_FOR_CTF2, listing);
+}
+
+static struct error *list_ctf(const struct node *node, struct listing *listing)
+{
+	return list(node, PACKETS_AS_STORED, listing);
+}
+
 static struct error *list_known(const struct node *node, struct listing *listing)
 {
 	const struct chunk *chunk;
 	if (!find_chunk(node, node->data, &chunk))
-		return list(node, listing);
+		return list_ctf(node, listing);
 	listing_add(listing, "metadata", false);
 	for (size_t i = 0; i < chunk_data_count(chunk); i++) {
 		if (has_data_file(node, chunk_data(chunk, i)))
@@ -233,8 +286,8 @@ static struct error *list_known(const struct node *node, struct listing *listing
 }
 
 const struct directory_ops ctf2_directory = { .lookup = lookup_ctf2,
-					      .list = list,
+					      .list = list_ctf2,
 					      .list_known = list_known };
 const struct directory_ops ctf_directory = { .lookup = lookup_ctf,
-					     .list = list,
+					     .list = list_ctf,
 					     .list_known = list_known };
