@@ -304,7 +304,7 @@ static struct error *run_chapter(const struct plan *plan, size_t chapter, struct
 	return NULL;
 }
 
-static struct error *make_share(const void *plan, size_t chapter, struct buffer *out)
+static struct error *make_share(void *plan, size_t chapter, struct buffer *out)
 {
 	AUTO_BUFFER inner = { 0 };
 	return run_chapter(plan, chapter, &inner, out);

@@ -38,7 +38,7 @@ struct packed_activities {
 struct thread_profile {
 	struct sum sum;
 	VECTOR(struct activity) list; /* of a chapter */
-	struct id_map indexes; /* into that, by thread, plus one */
+	uint32_t *indexes; /* into that, by thread, plus one */
 	struct packed_activities all;
 };
 
@@ -47,16 +47,23 @@ static struct thread_profile *profile_of(struct sum *sum)
 	return CONTAINER_OF(sum, struct thread_profile, sum);
 }
 
+static NOINLINE void add_activity(struct thread_profile *profile, uint32_t thread)
+{
+	/* Of a large one, a chapter touches few pages. */
+	if (!profile->indexes)
+		profile->indexes = xcalloc(sum_schedule(&profile->sum)->threads.threads.count,
+					   sizeof(uint32_t));
+	vector_push(&profile->list, (struct activity){ thread });
+	profile->indexes[thread] = (uint32_t)profile->list.count;
+}
+
 /* They last until the next call. */
-static uint64_t *figures_of(struct sum *sum, uint32_t thread)
+static ALWAYS_INLINE uint64_t *figures_of(struct sum *sum, uint32_t thread)
 {
 	struct thread_profile *profile = profile_of(sum);
-	struct id_entry *entry = id_map_entry(&profile->indexes, (struct id_key){ 0, thread });
-	if (likely(entry->value))
-		return profile->list.items[entry->value - 1].figures;
-	vector_push(&profile->list, (struct activity){ thread });
-	id_map_set(&profile->indexes, entry, (uint32_t)profile->list.count);
-	return vector_last(&profile->list)->figures;
+	if (unlikely(!profile->indexes || !profile->indexes[thread]))
+		add_activity(profile, thread);
+	return profile->list.items[profile->indexes[thread] - 1].figures;
 }
 
 static void add_row(struct sum *sum, const struct span_row *row)
@@ -153,16 +160,20 @@ static void add_chapter(struct sum *sum, const struct attribution *chapter)
 	}
 }
 
+/* After a byte with their size. */
 static void put_figures(struct buffer *out, const uint64_t *figures)
 {
+	size_t start = out->length;
+	buffer_putc(out, 0);
 	for (int i = 0; i < FIGURE_COUNT; i++)
 		varint_put(out, figures[i]);
+	out->data[start] = (char)(out->length - start - 1);
 }
 
-static void add_figures(uint64_t *figures, struct varint_reader *in)
+static void add_figures(uint64_t *figures, struct varint_reader in)
 {
 	for (int i = 0; i < FIGURE_COUNT; i++) {
-		uint64_t more = varint_get(in);
+		uint64_t more = varint_get(&in);
 		figures[i] = i < BIRTH ? figures[i] + more : MAX(figures[i], more);
 	}
 }
@@ -172,43 +183,41 @@ static struct activity unpack(const struct packed_activities *all, uint32_t thre
 	struct activity own = { thread };
 	if (all->places[thread] && all->bytes.data) {
 		const char *bytes = all->bytes.data + all->places[thread];
-		struct varint_reader in = varint_reader(bytes, (uint8_t)bytes[-1]);
-		add_figures(own.figures, &in);
+		add_figures(own.figures, varint_reader(bytes, (uint8_t)bytes[-1]));
 	}
 	return own;
-}
-
-static void pack(struct packed_activities *all, const struct activity *own)
-{
-	struct buffer *bytes = &all->bytes;
-	uint32_t *place = &all->places[own->thread];
-	size_t end = bytes->length;
-	buffer_putc(bytes, 0);
-	put_figures(bytes, own->figures);
-	size_t size = bytes->length - end - 1;
-	if (*place && size <= (uint8_t)bytes->data[*place - 1]) {
-		memcpy(bytes->data + *place, bytes->data + end + 1, size);
-		bytes->length = end;
-	} else {
-		bytes->data[end] = (char)size;
-		*place = (uint32_t)end + 1;
-	}
 }
 
 static void save(struct sum *sum, struct buffer *out)
 {
 	const struct thread_profile *profile = profile_of(sum);
+	const struct packed_activities *all = &profile->all;
 	vector_for_each(own, &profile->list) {
 		varint_put(out, own->thread);
 		put_figures(out, own->figures);
 	}
-	for (uint32_t i = 0; profile->all.places && i < sum_schedule(sum)->threads.threads.count;
-	     i++) {
-		if (!profile->all.places[i])
+	for (uint32_t i = 0; all->places && i < sum_schedule(sum)->threads.threads.count; i++) {
+		if (!all->places[i])
 			continue;
-		struct activity own = unpack(&profile->all, i);
+		const char *bytes = all->bytes.data + all->places[i];
 		varint_put(out, i);
-		put_figures(out, own.figures);
+		varint_put_bytes(out, bytes, (uint8_t)bytes[-1]);
+	}
+}
+
+/* The sum takes the place of what the thread had, if it fits. */
+static void add_to_packed(struct packed_activities *all, uint32_t thread, struct varint_reader more)
+{
+	struct buffer *bytes = &all->bytes;
+	size_t end = bytes->length, place = all->places[thread];
+	struct activity own = unpack(all, thread);
+	add_figures(own.figures, more);
+	put_figures(bytes, own.figures);
+	if (bytes->data[end] <= bytes->data[place - 1]) {
+		memcpy(bytes->data + place, bytes->data + end + 1, bytes->length - end - 1);
+		bytes->length = end;
+	} else {
+		all->places[thread] = (uint32_t)end + 1;
 	}
 }
 
@@ -216,9 +225,14 @@ static void merge(struct sum *sum, struct varint_reader in)
 {
 	struct packed_activities *all = &profile_of(sum)->all;
 	while (varint_more(&in)) {
-		struct activity own = unpack(all, (uint32_t)varint_get(&in));
-		add_figures(own.figures, &in);
-		pack(all, &own);
+		uint32_t thread = (uint32_t)varint_get(&in);
+		struct varint_reader figures = varint_get_bytes(&in);
+		if (all->places[thread]) {
+			add_to_packed(all, thread, figures);
+			continue;
+		}
+		all->places[thread] = (uint32_t)all->bytes.length + 1;
+		varint_put_bytes(&all->bytes, figures.at, (size_t)(figures.end - figures.at));
 	}
 }
 
@@ -226,7 +240,7 @@ static void merge(struct sum *sum, struct varint_reader in)
 static void deinit(struct sum *sum)
 {
 	free(profile_of(sum)->list.items);
-	id_map_deinit(&profile_of(sum)->indexes);
+	free(profile_of(sum)->indexes);
 }
 
 /* Rows */
@@ -335,13 +349,17 @@ static struct thread_rows *rows_of(const struct row_source *source)
 static struct error *produce(const struct row_source *source, size_t part, struct row_sink *sink)
 {
 	const struct thread_rows *rows = rows_of(source);
+	const struct thread_table *threads = &rows->schedule->threads;
 	const struct rank *ranks = rows->ranks.items;
 	size_t end = MIN((part + 1) * ROWS_PER_PART, rows->ranks.count);
 	for (size_t i = part * ROWS_PER_PART; i < end; i++) {
 		/* Sorted rows lie all over the tables. */
 		uint32_t later = ranks[MIN(i + PREFETCH_DISTANCE, end - 1)].thread;
-		__builtin_prefetch(thread_at(&rows->schedule->threads, later));
-		__builtin_prefetch(rows->all.bytes.data + rows->all.places[later]);
+		uint32_t soon = ranks[MIN(i + PREFETCH_DISTANCE / 2, end - 1)].thread;
+		__builtin_prefetch(thread_at(threads, later));
+		__builtin_prefetch(&rows->all.places[later]);
+		__builtin_prefetch(&threads->changes.items[thread_at(threads, soon)->last_change]);
+		__builtin_prefetch(rows->all.bytes.data + rows->all.places[soon]);
 		struct activity own = unpack(&rows->all, ranks[i].thread);
 		if (!give_thread(rows, &own, sink))
 			break;

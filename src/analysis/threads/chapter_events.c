@@ -1,14 +1,10 @@
 #include "threads/chapter_events.h"
 
 #include "base/interrupt.h"
+#include "base/merge_sort.h"
 
 /* With its slack, a block is one huge page. */
 #define BLOCK_BYTES (2 * MIB - KIB)
-
-/* The events of one stream that are still to be merged. */
-struct stream_run {
-	uint32_t next, end;
-};
 
 void chapter_events_init(struct chapter_events *events, const struct meanings *meanings,
 			 struct index_context *context)
@@ -27,7 +23,7 @@ void chapter_events_clear(struct chapter_events *events)
 	index_context_give_spare(events->context, &events->memory);
 	events->list.items = NULL;
 	events->list.count = events->list.capacity = 0;
-	events->order.count = events->runs.count = events->blocks.count = 0;
+	events->order.count = events->stream_ends.count = events->blocks.count = 0;
 	events->room = events->room_end = NULL;
 }
 
@@ -39,21 +35,21 @@ void chapter_events_deinit(struct chapter_events *events)
 	free(events->layouts);
 	free(events->blocks.items);
 	free(events->order.items);
-	free(events->runs.items);
-	heap_deinit(&events->heap);
+	free(events->stream_ends.items);
 }
 
 /* Not by realloc(): each event must stay within one cache line, and on a huge page. */
 void chapter_events_reserve(struct chapter_events *events, size_t more)
 {
-	size_t count = events->list.count, size = sizeof(struct chapter_event) + sizeof(int64_t);
+	size_t count = events->list.count;
+	size_t size = sizeof(struct chapter_event) + 2 * sizeof(struct sort_item);
 	if (likely(events->list.capacity - count >= more))
 		return;
 	struct buffer memory =
 		index_context_take_spare(events->context, (count + MAX(more, count / 2)) * size);
 	struct chapter_event *list = (void *)memory.data;
 	events->list.capacity = memory.capacity / size;
-	int64_t *keys = (void *)(list + events->list.capacity);
+	struct sort_item *keys = (void *)(list + events->list.capacity);
 	if (count) {
 		memcpy(list, events->list.items, count * sizeof(*list));
 		memcpy(keys, events->keys, count * sizeof(*keys));
@@ -226,7 +222,7 @@ static ALWAYS_INLINE void keep_event(struct chapter_events *events, struct event
 {
 	const struct class_meaning *meaning = &events->meanings->classes[event->class];
 	const struct event_body *body = keep_body(events, event);
-	events->keys[events->list.count] = key;
+	events->keys[events->list.count] = (struct sort_item){ key, (uint32_t)events->list.count };
 	struct chapter_event *kept = &events->list.items[events->list.count++];
 	*kept = (struct chapter_event){ .key = key,
 					.time = event->time,
@@ -298,20 +294,12 @@ static struct error *keep_stream(struct chapter_events *events, struct stream_cu
 
 static void merge(struct chapter_events *events)
 {
-	const int64_t *keys = events->keys;
-	struct heap *heap = &events->heap;
-	for (size_t i = 0; i < events->runs.count; i++)
-		heap_push(heap, (struct heap_entry){ keys[events->runs.items[i].next], i });
+	const struct sort_item *merged =
+		merge_runs(events->keys, events->keys + events->list.count,
+			   events->stream_ends.items, events->stream_ends.count);
 	vector_reserve(&events->order, events->list.count);
-	for (uint32_t *out = events->order.items; heap->entries.count;) {
-		size_t rank = heap->entries.items[0].rank;
-		struct stream_run *run = &events->runs.items[rank];
-		*out++ = run->next++;
-		if (unlikely(run->next == run->end))
-			heap_pop(heap);
-		else
-			heap_replace_top(heap, (struct heap_entry){ keys[run->next], rank });
-	}
+	for (size_t i = 0; i < events->list.count; i++)
+		events->order.items[i] = merged[i].index;
 	events->order.count = events->list.count;
 }
 
@@ -329,8 +317,7 @@ struct error *chapter_events_load(struct chapter_events *events, const struct ch
 		uint32_t first = (uint32_t)events->list.count;
 		TRY(keep_stream(events, &cursor, range, &chapters->list.items[index].range, until));
 		if (first < events->list.count)
-			vector_push(&events->runs,
-				    (struct stream_run){ first, (uint32_t)events->list.count });
+			vector_push(&events->stream_ends, (uint32_t)events->list.count);
 	}
 	merge(events);
 	return NULL;

@@ -75,9 +75,8 @@ struct chapter_events {
 	struct plain_layout **layouts; /* by catalog class */
 	VECTOR(struct buffer) blocks; /* of bodies and packets */
 	char *room, *room_end;
-	int64_t *keys; /* like @list, so that merging fetches little */
-	struct heap heap;
-	VECTOR(struct stream_run) runs;
+	struct sort_item *keys; /* like @list, and then as many to merge them in */
+	VECTOR(uint32_t) stream_ends; /* in @list */
 };
 
 void chapter_events_init(struct chapter_events *events, const struct meanings *meanings,

@@ -9,7 +9,7 @@ static uint64_t sums_key(const void *arg, size_t part)
 	return hash_u64(file->columns_key, file->source->ops->part_key(file->source, part));
 }
 
-static struct error *make_sums(const void *arg, size_t part, struct buffer *out)
+static struct error *make_sums(void *arg, size_t part, struct buffer *out)
 {
 	const struct parquet_file *file = arg;
 	AUTO(row_summer) summer;

@@ -15,9 +15,6 @@
 /* Whatever the share: the kernel's reads come out of order, and go back and forth over a cut. */
 #define LEAST_CACHED 2
 
-/* What a part is taken to be before it is measured. */
-#define USUAL_PART_BYTES (7 * MIB)
-
 struct cached_part {
 	struct task task; /* renders it, unless a reader has begun to */
 	struct part_file *file;
@@ -69,13 +66,15 @@ void parts_destroy(struct parts *parts)
 
 struct measuring {
 	const struct parts *parts;
-	struct buffer *kept; /* the bytes of the first parts, for the read that mostly follows */
-	size_t kept_count;
+	/* By part: the bytes of the first ones, for the read that mostly follows; or NULL. */
+	struct buffer *kept;
+	_Atomic int64_t room; /* for more of those */
+	atomic_size_t latest_size;
 };
 
 static void measuring_deinit(struct measuring *measuring)
 {
-	for (size_t part = 0; part < measuring->kept_count; part++)
+	for (size_t part = 0; measuring->kept && part < measuring->parts->count; part++)
 		buffer_deinit(&measuring->kept[part]);
 	free(measuring->kept);
 }
@@ -86,19 +85,26 @@ static uint64_t size_key(const void *arg, size_t part)
 	return parts->ops->key(parts, part);
 }
 
-static struct error *record_size(const void *arg, size_t part, struct buffer *out)
+static struct error *render_to_keep(struct measuring *measuring, size_t part, uint64_t *size)
 {
-	const struct measuring *measuring = arg;
+	struct buffer *bytes = &measuring->kept[part];
+	buffer_renew(bytes, measuring->latest_size);
+	TRY(measuring->parts->ops->render(measuring->parts, part, bytes));
+	*size = measuring->latest_size = bytes->length;
+	if ((measuring->room -= (int64_t)*size) >= 0 && *size)
+		buffer_trim(bytes);
+	else
+		buffer_deinit(bytes);
+	return NULL;
+}
+
+static struct error *record_size(void *arg, size_t part, struct buffer *out)
+{
+	struct measuring *measuring = arg;
 	const struct parts *parts = measuring->parts;
 	uint64_t size;
-	if (part < measuring->kept_count) {
-		struct buffer *bytes = &measuring->kept[part];
-		buffer_renew(bytes, parts->count > 2 ? USUAL_PART_BYTES : 0);
-		TRY(parts->ops->render(parts, part, bytes));
-		size = bytes->length;
-		/* So that all of them together stay near the share. */
-		if (size > 2 * USUAL_PART_BYTES)
-			buffer_deinit(bytes);
+	if (measuring->room > (int64_t)measuring->latest_size) {
+		TRY(render_to_keep(measuring, part, &size));
 	} else if (parts->ops->measure) {
 		TRY(parts->ops->measure(parts, part, &size));
 	} else {
@@ -110,7 +116,7 @@ static struct error *record_size(const void *arg, size_t part, struct buffer *ou
 	return NULL;
 }
 
-static struct error *lay_out(struct part_file *file, const struct measuring *measuring)
+static struct error *lay_out(struct part_file *file, struct measuring *measuring)
 {
 	const struct parts *parts = file->parts;
 	AUTO_BUFFER records = { 0 };
@@ -322,14 +328,13 @@ static void cache_measured(struct part_file *file, struct measuring *measuring)
 	pthread_mutex_lock(&file->mutex);
 	for (size_t index = 0; index < file->extents.count; index++) {
 		size_t part = file->extents.items[index].part;
-		if (part >= measuring->kept_count || !has_room(file, index))
+		if (!has_room(file, index))
 			break;
 		if (!measuring->kept[part].length)
 			continue;
 		struct cached_part *cached = add_cached(file, index, &(struct cached_parts){ 0 });
 		cached->bytes = measuring->kept[part];
 		measuring->kept[part] = (struct buffer){ 0 };
-		buffer_trim(&cached->bytes);
 		charge(cached, cached->bytes.capacity);
 		cached->state = PART_DONE;
 	}
@@ -347,19 +352,20 @@ struct error *part_file_create(struct parts *parts, struct read_cache *read_cach
 	file->holder.evict = evict;
 	pthread_mutex_init(&file->mutex, NULL);
 	pthread_cond_init(&file->rendered, NULL);
-	AUTO(measuring) measuring = { parts };
+	struct measuring measuring = { parts };
 	if (parts->measures_by_rendering) {
 		file->share = read_cache_share(read_cache, &file->holder);
-		measuring.kept_count = MIN(parts->count, file->share / USUAL_PART_BYTES);
-		measuring.kept = xcalloc(measuring.kept_count, sizeof(*measuring.kept));
+		measuring.room = (int64_t)file->share;
+		measuring.kept = xcalloc(parts->count, sizeof(*measuring.kept));
 	}
 	struct error *err = lay_out(file, &measuring);
+	if (!err && measuring.kept)
+		cache_measured(file, &measuring);
+	measuring_deinit(&measuring);
 	if (err) {
 		part_file_destroy(file);
 		return err;
 	}
-	if (measuring.kept_count)
-		cache_measured(file, &measuring);
 	*ret = file;
 	return NULL;
 }

@@ -14,8 +14,8 @@ struct part_records {
 	/* A hash of all that the record of @part depends on. */
 	uint64_t (*key)(const void *arg, size_t part);
 	/* Appends that record to the empty @out, on any thread. */
-	struct error *(*make)(const void *arg, size_t part, struct buffer *out);
-	const void *arg;
+	struct error *(*make)(void *arg, size_t part, struct buffer *out);
+	void *arg;
 };
 
 /*
