@@ -265,7 +265,7 @@ struct thread_rows {
 	const uint64_t *recorded;
 	uint64_t hash;
 	struct packed_activities all;
-	VECTOR(struct rank) ranks;
+	VECTOR(uint32_t) order; /* threads */
 };
 
 static const struct row_column columns[] = {
@@ -350,17 +350,17 @@ static struct error *produce(const struct row_source *source, size_t part, struc
 {
 	const struct thread_rows *rows = rows_of(source);
 	const struct thread_table *threads = &rows->schedule->threads;
-	const struct rank *ranks = rows->ranks.items;
-	size_t end = MIN((part + 1) * ROWS_PER_PART, rows->ranks.count);
+	const uint32_t *order = rows->order.items;
+	size_t end = MIN((part + 1) * ROWS_PER_PART, rows->order.count);
 	for (size_t i = part * ROWS_PER_PART; i < end; i++) {
 		/* Sorted rows lie all over the tables. */
-		uint32_t later = ranks[MIN(i + PREFETCH_DISTANCE, end - 1)].thread;
-		uint32_t soon = ranks[MIN(i + PREFETCH_DISTANCE / 2, end - 1)].thread;
+		uint32_t later = order[MIN(i + PREFETCH_DISTANCE, end - 1)];
+		uint32_t soon = order[MIN(i + PREFETCH_DISTANCE / 2, end - 1)];
 		__builtin_prefetch(thread_at(threads, later));
 		__builtin_prefetch(&rows->all.places[later]);
 		__builtin_prefetch(&threads->changes.items[thread_at(threads, soon)->last_change]);
 		__builtin_prefetch(rows->all.bytes.data + rows->all.places[soon]);
-		struct activity own = unpack(&rows->all, ranks[i].thread);
+		struct activity own = unpack(&rows->all, order[i]);
 		if (!give_thread(rows, &own, sink))
 			break;
 	}
@@ -377,25 +377,29 @@ static void destroy(struct row_source *source)
 	struct thread_rows *rows = rows_of(source);
 	free(rows->all.places);
 	buffer_deinit(&rows->all.bytes);
-	free(rows->ranks.items);
+	free(rows->order.items);
 	free(rows);
 }
 
 static void rank_threads(struct thread_rows *rows)
 {
 	size_t count = rows->schedule->threads.threads.count;
+	AUTO_VECTOR(struct rank) ranks = { 0 };
 	for (uint32_t i = 0; i < count; i++) {
 		struct activity activity = unpack(&rows->all, i);
 		const uint64_t *own = activity.figures;
 		bool waits =
 			recorded_actions(rows, i) & WAKES && own[RUNNABLE_NS] | own[BLOCKED_NS];
 		if (waits || own[EVENTS] || own[CPU_NS])
-			vector_push(&rows->ranks,
+			vector_push(&ranks,
 				    (struct rank){ own[CPU_NS],
 						   (uint32_t)MIN(own[EVENTS], UINT32_MAX), i });
 	}
-	vector_sort(&rows->ranks, compare_ranks);
-	rows->source.part_count = (rows->ranks.count + ROWS_PER_PART - 1) / ROWS_PER_PART;
+	vector_sort(&ranks, compare_ranks);
+	vector_for_each(rank, &ranks)
+		vector_push(&rows->order, rank->thread);
+	rows->source.memory = (count + ranks.count) * sizeof(uint32_t) + rows->all.bytes.length;
+	rows->source.part_count = (ranks.count + ROWS_PER_PART - 1) / ROWS_PER_PART;
 }
 
 static struct error *make_rows(struct engine *engine, const struct row_scope *scope,

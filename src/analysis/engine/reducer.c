@@ -8,6 +8,9 @@
 #define MOST_CHAPTER_BYTES MIB
 #define MOST_WHOLE_BYTES (8 * MIB)
 
+/* Beside so many chapters, it costs little to get the memory for the next ones anew. */
+#define LONG_PASS 100
+
 /* Among the chapters, it stands for the long spans. */
 #define LONG_SPANS SIZE_MAX
 
@@ -142,7 +145,10 @@ static void work_deinit(struct work *work)
 	vector_for_each(part, &work->parts)
 		buffer_deinit(&part->saved);
 	free(work->parts.items);
-	histories_trim(work->reduction->plan->engine->options.histories);
+	struct engine *engine = work->reduction->plan->engine;
+	histories_trim(engine->options.histories);
+	if (work->parts.count >= LONG_PASS)
+		index_context_free_spares(engine_context(engine));
 }
 
 struct error *reduce(const struct reduction *reduction, struct sum *ret)

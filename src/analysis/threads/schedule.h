@@ -45,8 +45,8 @@ enum note_kind {
 
 /* About one event: the one of that ordinal among those of its chapter that is_numbered(). */
 struct event_note {
-	uint32_t ordinal;
-	uint32_t kind;
+	uint32_t ordinal : 30;
+	uint32_t kind : 2;
 };
 
 /* About a thread, from the event at that place on. Others of the same key may come before it. */

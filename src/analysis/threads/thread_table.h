@@ -37,12 +37,12 @@ enum {
 struct thread {
 	/* A pid or a first name holds from the thread's start, however late the trace tells it. */
 	struct thread_identity first;
-	uint32_t trace; /* in meanings.traces */
+	uint32_t trace : 24; /* in meanings.traces */
+	uint32_t flags : 8;
 	uint32_t last_change; /* or 0 */
 	uint32_t host_thread; /* that a virtual one stands for */
 	uint32_t vtid, pid_namespace; /* in its innermost namespace; 0 if not told */
 	uint32_t former_vtid; /* before an exec gave it that of its main thread; or 0 */
-	uint32_t flags, padding;
 };
 
 /* A new name, or the tid that an exec gives. After a loss, it may have no name and no process. */

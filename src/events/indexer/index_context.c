@@ -61,6 +61,14 @@ struct buffer index_context_take_spare(struct index_context *context, size_t siz
 	return taken;
 }
 
+static void limit_spares(struct index_context *context, size_t limit)
+{
+	while (context->spare_bytes > limit) {
+		struct buffer oldest = remove_spare(context, 0);
+		buffer_deinit(&oldest);
+	}
+}
+
 void index_context_give_spare(struct index_context *context, struct buffer *buffer)
 {
 	SCOPED_LOCK(&context->mutex);
@@ -68,10 +76,13 @@ void index_context_give_spare(struct index_context *context, struct buffer *buff
 		vector_push(&context->spares, *buffer);
 	context->spare_bytes += buffer->capacity;
 	*buffer = (struct buffer){ 0 };
-	while (context->spare_bytes > context->cache_bytes / 8 * 5) {
-		struct buffer oldest = remove_spare(context, 0);
-		buffer_deinit(&oldest);
-	}
+	limit_spares(context, context->cache_bytes / 8 * 5);
+}
+
+void index_context_free_spares(struct index_context *context)
+{
+	SCOPED_LOCK(&context->mutex);
+	limit_spares(context, 0);
 }
 
 struct store *index_context_writable_store(struct index_context *context)

@@ -64,6 +64,7 @@ void index_context_deinit(struct index_context *context);
  */
 struct buffer index_context_take_spare(struct index_context *context, size_t size);
 void index_context_give_spare(struct index_context *context, struct buffer *buffer);
+void index_context_free_spares(struct index_context *context);
 
 /*
  * For what holds only on this machine: the store, or if that cannot be written, the index in the

@@ -51,7 +51,9 @@ struct parquet_file *parquet_file_create(struct row_source *source)
 					      .version = version };
 	struct parquet_file *file = xmalloc(sizeof(*file));
 	*file = (struct parquet_file){
-		.parts = { .ops = &ops, .trace_index = source->trace_index },
+		.parts = { .ops = &ops,
+			   .trace_index = source->trace_index,
+			   .memory = source->memory },
 		.source = source,
 		.columns_key = row_source_columns_key(source),
 		.sums = { .trace_index = source->trace_index,

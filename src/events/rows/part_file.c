@@ -15,6 +15,9 @@
 /* Whatever the share: the kernel's reads come out of order, and go back and forth over a cut. */
 #define LEAST_CACHED 2
 
+/* Of a file that is so many times its share, keeping the start saves too little for the memory. */
+#define MOST_SHARES_TO_KEEP 8
+
 struct cached_part {
 	struct task task; /* renders it, unless a reader has begun to */
 	struct part_file *file;
@@ -41,7 +44,7 @@ struct part_file {
 	struct pool *pool;
 	struct read_cache *read_cache;
 	struct cache_holder holder;
-	size_t pinned; /* for the extents, header and trailer */
+	size_t pinned; /* for the extents, and what the parts are made of */
 	VECTOR(struct part_extent) extents;
 	uint64_t trailer_offset;
 
@@ -68,7 +71,8 @@ struct measuring {
 	const struct parts *parts;
 	/* By part: the bytes of the first ones, for the read that mostly follows; or NULL. */
 	struct buffer *kept;
-	_Atomic int64_t room; /* for more of those */
+	size_t share;
+	atomic_size_t kept_bytes;
 	atomic_size_t latest_size;
 };
 
@@ -91,7 +95,7 @@ static struct error *render_to_keep(struct measuring *measuring, size_t part, ui
 	buffer_renew(bytes, measuring->latest_size);
 	TRY(measuring->parts->ops->render(measuring->parts, part, bytes));
 	*size = measuring->latest_size = bytes->length;
-	if ((measuring->room -= (int64_t)*size) >= 0 && *size)
+	if (*size && (measuring->kept_bytes += *size) <= measuring->share)
 		buffer_trim(bytes);
 	else
 		buffer_deinit(bytes);
@@ -102,8 +106,9 @@ static struct error *record_size(void *arg, size_t part, struct buffer *out)
 {
 	struct measuring *measuring = arg;
 	const struct parts *parts = measuring->parts;
-	uint64_t size;
-	if (measuring->room > (int64_t)measuring->latest_size) {
+	uint64_t size = measuring->latest_size;
+	if (measuring->kept_bytes + size < measuring->share &&
+	    size * parts->count / MOST_SHARES_TO_KEEP < measuring->share) {
 		TRY(render_to_keep(measuring, part, &size));
 	} else if (parts->ops->measure) {
 		TRY(parts->ops->measure(parts, part, &size));
@@ -114,6 +119,12 @@ static struct error *record_size(void *arg, size_t part, struct buffer *out)
 	}
 	varint_put(out, size);
 	return NULL;
+}
+
+static void pin(struct part_file *file, size_t memory)
+{
+	file->pinned += memory;
+	file->read_cache->pinned += memory;
 }
 
 static struct error *lay_out(struct part_file *file, struct measuring *measuring)
@@ -138,9 +149,7 @@ static struct error *lay_out(struct part_file *file, struct measuring *measuring
 		offset += size;
 	}
 	file->trailer_offset = offset;
-	file->pinned = file->extents.capacity * sizeof(struct part_extent) +
-		       parts->header.capacity + parts->trailer.capacity;
-	file->read_cache->pinned += file->pinned;
+	pin(file, file->extents.capacity * sizeof(struct part_extent));
 	return NULL;
 }
 
@@ -352,10 +361,10 @@ struct error *part_file_create(struct parts *parts, struct read_cache *read_cach
 	file->holder.evict = evict;
 	pthread_mutex_init(&file->mutex, NULL);
 	pthread_cond_init(&file->rendered, NULL);
+	pin(file, parts->memory + parts->header.capacity + parts->trailer.capacity);
 	struct measuring measuring = { parts };
 	if (parts->measures_by_rendering) {
-		file->share = read_cache_share(read_cache, &file->holder);
-		measuring.room = (int64_t)file->share;
+		measuring.share = file->share = read_cache_share(read_cache, &file->holder);
 		measuring.kept = xcalloc(parts->count, sizeof(*measuring.kept));
 	}
 	struct error *err = lay_out(file, &measuring);

@@ -32,6 +32,7 @@ struct parts {
 	struct buffer header, trailer; /* parts_destroy() frees these */
 	size_t count;
 	const uint64_t *sizes; /* by part, or NULL to have them measured */
+	size_t memory; /* as a row source's */
 	bool measures_by_rendering; /* so the first parts are rendered instead, and kept */
 };
 

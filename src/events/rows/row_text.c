@@ -256,6 +256,7 @@ struct parts *row_text_parts(struct row_source *source, enum style style)
 		.parts = { .ops = &ops,
 			   .trace_index = source->trace_index,
 			   .count = source->part_count,
+			   .memory = source->memory,
 			   .measures_by_rendering = true },
 		.source = source,
 		.printer = row_printer_create(source->columns, source->column_count, style),

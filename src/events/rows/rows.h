@@ -83,6 +83,7 @@ struct row_source {
 	size_t part_count;
 	const struct row_property *properties;
 	size_t property_count;
+	size_t memory; /* that its rows take, if it holds them; it counts against the cache */
 };
 
 static inline void row_source_destroy(struct row_source *source)

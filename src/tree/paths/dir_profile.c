@@ -1,4 +1,6 @@
 /* profile/: where the time of the trace, of a window or of some threads went. */
+#include <malloc.h>
+
 #include "analyses/cpu_time.h"
 #include "paths/entries.h"
 #include "paths/plot_content.h"
@@ -15,7 +17,10 @@ static struct error *make_rows(const struct node *node, struct row_source **ret)
 	struct engine *engine;
 	AUTO(row_scope) scope;
 	TRY(node_find_scope(node, &engine, &scope));
-	return file->summary->make_rows(engine, &scope, ret);
+	struct error *err = file->summary->make_rows(engine, &scope, ret);
+	/* A sum is many small blocks, whose pages would otherwise stay with the process. */
+	malloc_trim(0);
+	return err;
 }
 
 static struct error *open_text(const struct node *node, struct content **ret)
