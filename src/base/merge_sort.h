@@ -1,4 +1,4 @@
-/* Sorting indexes by a key. Unlike a heap or qsort(), it has no branch that depends on the keys. */
+/* Merging sorted runs. Unlike a heap, it has no branch that depends on the keys. */
 #ifndef CTFFS_BASE_MERGE_SORT_H
 #define CTFFS_BASE_MERGE_SORT_H
 

@@ -5,6 +5,7 @@
 #include "base/heap.h"
 #include "base/histogram.h"
 #include "base/interrupt.h"
+#include "base/merge_sort.h"
 #include "base/name.h"
 #include "base/pool.h"
 #include "base/problems.h"
@@ -73,6 +74,33 @@ START_TEST(heap_orders_by_key_then_rank)
 		taken++;
 	}
 	ck_assert_uint_eq(taken, count);
+}
+
+/* Runs of very different lengths, some empty, with many equal keys. */
+START_TEST(merged_runs_are_sorted_and_stable)
+{
+	enum { MOST_RUNS = 20, LONGEST = 200 };
+	static struct sort_item items[MOST_RUNS * LONGEST], spare[MOST_RUNS * LONGEST];
+	uint32_t ends[MOST_RUNS], count = 0;
+	uint64_t seed = (uint64_t)_i + 1;
+	for (int run = 0; run < _i; run++) {
+		int64_t key = run % 3 ? -20 : INT64_MIN;
+		for (uint64_t left = unit_random(&seed) % (run % 2 ? 3 : LONGEST); left--;
+		     count++) {
+			items[count] = (struct sort_item){ key, count };
+			key = MAX(key, -20) + (int64_t)(unit_random(&seed) % 3);
+		}
+		ends[run] = count;
+	}
+	const struct sort_item *merged = merge_runs(items, spare, ends, (size_t)_i);
+	uint64_t sum = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		sum += merged[i].index + 1;
+		ck_assert(!i || merged[i - 1].key < merged[i].key ||
+			  (merged[i - 1].key == merged[i].key &&
+			   merged[i - 1].index < merged[i].index));
+	}
+	ck_assert_uint_eq(sum, (uint64_t)count * (count + 1) / 2);
 }
 
 START_TEST(varints_read_back)
@@ -339,6 +367,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, map_slots_stay_put_as_it_grows);
 	tcase_add_test(tests, claimed_names_are_distinct);
 	tcase_add_test(tests, heap_orders_by_key_then_rank);
+	tcase_add_loop_test(tests, merged_runs_are_sorted_and_stable, 0, 21);
 	tcase_add_test(tests, varints_read_back);
 	add_table_test(tests, names_are_one_component, names);
 	tcase_add_test(tests, long_names_are_cut_between_characters_and_stay_distinct);

@@ -18,6 +18,7 @@ struct fixture {
 	atomic_bool crowded; /* more were under way than the workers and one reader */
 	atomic_bool lies;
 	bool keeps;
+	size_t held;
 };
 
 static void put_part(size_t part, struct buffer *out)
@@ -58,6 +59,7 @@ static void open_file(struct fixture *fixture, size_t count)
 	fixture->parts = (struct parts){ .ops = &ops,
 					 .trace_index = fixture->sample.trace_index,
 					 .count = count,
+					 .memory = fixture->held,
 					 .measures_by_rendering = fixture->keeps };
 	buffer_puts(&fixture->parts.header, "head");
 	buffer_puts(&fixture->parts.trailer, "tail");
@@ -146,17 +148,31 @@ START_TEST(a_longer_file_measures_only_its_new_parts)
 	ck_assert_uint_eq(fixture.renderings, 2);
 }
 
+/* The file has 32 parts that are not empty, and some 50,000 bytes. */
+static const struct {
+	size_t budget, held; /* by the cache, and by what the parts are made of */
+	unsigned int least_kept, most_kept;
+} keepings[] = {
+	{ MIB, 0, 32, 32 },
+	{ 30000, 0, 10, 20 },
+	{ 100000, 70000, 10, 20 },
+	{ 2000, 0, 0, 2 },
+};
+
 START_TEST(what_measuring_renders_is_kept)
 {
 	AUTO(fixture) fixture;
-	fixture_init(&fixture, 2, (_i ? 1000 : 30) * MIB);
+	fixture_init(&fixture, 1, keepings[_i].budget);
 	fixture.keeps = true;
+	fixture.held = keepings[_i].held;
 	open_file(&fixture, PARTS);
+	ck_assert_uint_le(fixture.read_cache.used + fixture.held, keepings[_i].budget);
 	fixture.renderings = 0;
 	for (size_t offset = 0; offset < fixture.whole.length; offset += 500)
 		assert_ok(check_read(&fixture, offset, 500));
-	/* The smaller cache is taken to hold four parts, of which one is empty. */
-	ck_assert_uint_eq(fixture.renderings, _i ? 0 : PARTS - PARTS / 5 - 3);
+	unsigned int kept = PARTS - PARTS / 5 - fixture.renderings;
+	ck_assert_uint_ge(kept, keepings[_i].least_kept);
+	ck_assert_uint_le(kept, keepings[_i].most_kept);
 }
 
 static bool always(void *arg)
@@ -203,7 +219,7 @@ void unit_add_tests(TCase *tests)
 	add_table_test(tests, reading_on_renders_each_part_once_and_keeps_few, budgets);
 	tcase_add_test(tests, many_readers_render_few_parts_at_once);
 	tcase_add_test(tests, a_longer_file_measures_only_its_new_parts);
-	tcase_add_loop_test(tests, what_measuring_renders_is_kept, 0, 2);
+	add_table_test(tests, what_measuring_renders_is_kept, keepings);
 	tcase_add_test(tests, faults_and_interruptions_do_not_stick);
 	tcase_add_loop_test(tests, writing_needs_no_sizes, 0, 4);
 }
