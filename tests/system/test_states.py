@@ -371,6 +371,7 @@ def test_cpu_time_leaves_out_a_discard_and_no_more(ctffs, tmp_path, last, times)
     kernel(100, "sched_switch", prev_tid=3, next_tid=0)
     trace = kernel.write(tmp_path)
     assert dict(pick(ctffs, trace, "profile/threads", "tid cpu_ns")) == times
+    assert (1, 30 * (last == 1)) in pick(ctffs, trace, "profile/threads", "tid doubtful_cpu_ns")
     assert pick(ctffs, trace, "profile/cpus", "busy_ns unknown_ns") == [(60, 30)]
     for tid, ns in times.items():
         assert pick(ctffs, trace, f"threads/{tid}/profile/cpus", "busy_ns") == [(ns,)]

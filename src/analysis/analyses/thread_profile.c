@@ -18,6 +18,7 @@ enum {
 	RUNNABLE_NS,
 	BLOCKED_NS,
 	INTERRUPT_NS,
+	DOUBTFUL_CPU_NS,
 	/* These two are no sums, but times from the origin, plus one; or 0. */
 	BIRTH,
 	DEATH,
@@ -143,15 +144,20 @@ static void add_chapter(struct sum *sum, const struct attribution *chapter)
 			continue;
 		int64_t ns =
 			sum_clip(sum, MAX(turn->from, cpu->from), MIN(turn->until, cpu->until));
-		/* Though the switches at both ends agree, others may have been discarded. */
-		if (unlikely(schedule->switch_gaps.first < turn->until) && ns) {
-			int64_t from = MAX(MAX(turn->from, cpu->from), scope->from);
-			ns -= (int64_t)gap_time_on_cpu(&schedule->switch_gaps, cpu->trace,
-						       cpu->number, from, from + ns);
-		}
 		if (ns && thread_is_real(&schedule->threads, turn->thread) &&
-		    scope_has_thread(scope, turn->thread, turn->since))
-			figures_of(sum, turn->thread)[CPU_NS] += (uint64_t)ns;
+		    scope_has_thread(scope, turn->thread, turn->since)) {
+			uint64_t *own = figures_of(sum, turn->thread);
+			int64_t from = MAX(MAX(turn->from, cpu->from), scope->from);
+			/* Though the switches at both ends agree, others may have been discarded.
+			 */
+			uint64_t unsure =
+				unlikely(schedule->switch_gaps.first < turn->until)
+					? gap_time_on_cpu(&schedule->switch_gaps, cpu->trace,
+							  cpu->number, from, from + ns)
+					: 0;
+			own[CPU_NS] += (uint64_t)ns - unsure;
+			own[DOUBTFUL_CPU_NS] += unsure;
+		}
 		if (turn_ends_in_death(chapter, turn)) {
 			const struct chapter_event *last =
 				&chapter->events.list.items[chapter->order.items[turn->position]];
@@ -286,6 +292,7 @@ static const struct row_column columns[] = {
 	{ "ppid", ROW_INT64 },
 	{ "start_ns", ROW_INT64 },
 	{ "end_ns", ROW_INT64 },
+	{ "doubtful_cpu_ns", ROW_INT64 },
 };
 
 static struct datum datum_if_told(uint32_t id)
@@ -337,6 +344,7 @@ static bool give_thread(const struct thread_rows *rows, const struct activity *o
 		datum_if_told(threads->processes.items[process].parent_pid),
 		datum_moment(rows, own->figures[BIRTH]),
 		datum_moment(rows, own->figures[DEATH]),
+		has_switches ? datum_total(own->figures[DOUBTFUL_CPU_NS]) : DATUM_NONE,
 	};
 	return sink->take(sink, row);
 }
@@ -390,7 +398,7 @@ static void rank_threads(struct thread_rows *rows)
 		const uint64_t *own = activity.figures;
 		bool waits =
 			recorded_actions(rows, i) & WAKES && own[RUNNABLE_NS] | own[BLOCKED_NS];
-		if (waits || own[EVENTS] || own[CPU_NS])
+		if (waits || own[EVENTS] || own[CPU_NS] || own[DOUBTFUL_CPU_NS])
 			vector_push(&ranks,
 				    (struct rank){ own[CPU_NS],
 						   (uint32_t)MIN(own[EVENTS], UINT32_MAX), i });
@@ -407,7 +415,7 @@ static struct error *make_rows(struct engine *engine, const struct row_scope *sc
 {
 	static const struct reducer reducer = {
 		.name = "threads",
-		.version = 5,
+		.version = 6,
 		.size = sizeof(struct thread_profile),
 		.reach = ROWS_THAT_OVERLAP,
 		.add_row = add_row,
