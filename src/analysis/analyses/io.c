@@ -333,7 +333,7 @@ static void take_fork(struct run *run, struct open_call *open)
 	open->has_forked = true;
 }
 
-static void take_unrelated(struct run *run, const struct chapter_event *event)
+static void notice_call(struct run *run, const struct chapter_event *event)
 {
 	struct open_call *open = state_find(run->state, key_of_emitter(run, 0));
 	if (likely(!open || !open->effect))
@@ -346,10 +346,6 @@ static void take_unrelated(struct run *run, const struct chapter_event *event)
 
 static void step(struct run *run, const struct chapter_event *event)
 {
-	if (run->own->action == FILE_UNRELATED_CALL) {
-		take_unrelated(run, event);
-		return;
-	}
 	if (unlikely(run->own->action >= FILE_DUMPED)) {
 		descriptors_take_dump(run);
 		return;
@@ -448,13 +444,13 @@ static const struct bound_meaning *bind_class(const struct span_table *table,
 
 const struct tracker io_tracker = {
 	.name = "io",
-	.version = 3,
+	.version = 4,
 	.columns = columns,
 	.shown = SHOWN_AS_FILES,
 	.begins = BIT(FILE_TRANSFER_ENTRY),
 	.ends = BIT(FILE_TRANSFER_EXIT),
-	.others = BIT(FILE_OTHER_CALL) | BIT(FILE_UNRELATED_CALL) | BIT(FILE_DUMPED) |
-		  BIT(FILE_TABLE_DUMPED) | BIT(EVENT_FORK) | BIT(EVENT_EXEC),
+	.others = BIT(FILE_OTHER_CALL) | BIT(FILE_DUMPED) | BIT(FILE_TABLE_DUMPED) |
+		  BIT(EVENT_FORK) | BIT(EVENT_EXEC),
 	.events = { [TRACER_LTTNG_KERNEL] =
 			    "all system calls with `lttng enable-event -k --syscall -a`, "
 			    "sched_switch, sched_process_fork and lttng_statedump_*",
@@ -463,6 +459,7 @@ const struct tracker io_tracker = {
 	.value_size = sizeof(struct open_call),
 	.has_bytes = true,
 	.step = step,
+	.notice_call = notice_call,
 	.forget = forget,
 	.finish = finish,
 	.name_row = name_row,

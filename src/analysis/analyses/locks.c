@@ -337,8 +337,9 @@ static bool waits_for_mutex(struct run *run)
 }
 
 /* Its thread is in another call, so its exit is missing, and nothing tells when that was. */
-static void give_up_futex(struct run *run)
+static void notice_call(struct run *run, const struct chapter_event *event)
 {
+	(void)event;
 	struct wait *wait = state_find(run->state, key_of_emitter(run, SCOPE_FUTEX_WAIT));
 	if (unlikely(wait) && !syscall_may_repeat(run, "futex")) {
 		wait->holder = THREAD_NONE;
@@ -351,7 +352,7 @@ static void take_futex(struct run *run)
 {
 	uint64_t command =
 		(uint64_t)run_own_integer(run, OWN_OPERATION) & low_mask(FUTEX_COMMAND_BITS);
-	give_up_futex(run);
+	notice_call(run, run->event);
 	if (BIT(command) & FUTEX_WAITS && !waits_for_mutex(run))
 		begin_wait(run, SCOPE_FUTEX_WAIT);
 	if (BIT(command) & FUTEX_WAKES)
@@ -382,6 +383,7 @@ static void forget(struct run *run, const struct chapter_event *event)
 
 static void step(struct run *run, const struct chapter_event *event)
 {
+	(void)event;
 	switch (run->own->action) {
 	case EVENT_ASK:
 		give_up(run, key_of_emitter(run, SCOPE_MUTEX_WAIT));
@@ -404,10 +406,7 @@ static void step(struct run *run, const struct chapter_event *event)
 		take_futex_exit(run);
 		break;
 	default:
-		if (BIT(event->action) & SYSCALL_ACTIONS)
-			give_up_futex(run);
-		else
-			asker_step(run);
+		asker_step(run);
 	}
 }
 
@@ -455,13 +454,13 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker locks_tracker = {
 	.name = "locks",
-	.version = 2,
+	.version = 3,
 	.columns = columns,
 	.shown = SHOWN_ON_THREADS,
 	.begins = BIT(EVENT_ASK) | BIT(EVENT_FUTEX),
 	.ends = BIT(EVENT_ANSWER) | BIT(EVENT_FUTEX_EXIT),
 	.others = BIT(EVENT_TRY) | BIT(EVENT_RELEASED) | BIT(EVENT_RELEASING) | CALL_ACTIONS |
-		  BIT(EVENT_EXEC) | SYSCALL_ACTIONS,
+		  BIT(EVENT_EXEC),
 	.vocabulary = &vocabulary,
 	.events = { [TRACER_LTTNG_KERNEL] = "the system call futex, and sched_switch",
 		    [TRACER_LTTNG_UST] =
@@ -472,6 +471,7 @@ const struct tracker locks_tracker = {
 	.value_size = sizeof(struct wait),
 	.has_bytes = true,
 	.step = step,
+	.notice_call = notice_call,
 	.forget = forget,
 	.finish = finish,
 	.name_row = name_row,

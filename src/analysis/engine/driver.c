@@ -15,32 +15,68 @@
 
 /* Plans */
 
+struct sorted_step {
+	uint32_t sort;
+	struct plan_step step;
+};
+
+struct sorted_steps {
+	VECTOR(struct sorted_step) list;
+};
+
+DEFINE_VECTOR_DEINIT(sorted_steps, list);
+
+static void add_steps(struct sorted_steps *steps, const struct plan *plan, uint32_t index)
+{
+	const struct meanings *meanings = plan->engine->meanings;
+	const struct span_table *table = plan->tables[index];
+	bool takes_calls = false;
+	vector_for_each(binding, &table->classes) {
+		const struct class_meaning *meaning = &meanings->classes[binding->class];
+		takes_calls |= meaning->actions & SYSCALL_ACTIONS;
+		for (int is_in_turn = 0; is_in_turn <= !!meaning->call_before; is_in_turn++)
+			vector_push(&steps->list,
+				    (struct sorted_step){ sort_of_class(binding->class, is_in_turn),
+							  { index, binding->own } });
+	}
+	if (!takes_calls || !table->tracker->notice_call)
+		return;
+	for (size_t class = 0, bound = 0; class < meanings->class_count; class ++) {
+		if (bound < table->classes.count && table->classes.items[bound].class == class)
+			bound++;
+		else if (meanings->classes[class].actions & SYSCALL_ACTIONS)
+			vector_push(&steps->list,
+				    (struct sorted_step){ sort_of_class(class, false), { index } });
+	}
+}
+
 struct error *plan_init(struct plan *plan, struct engine *engine, struct span_table *const *tables,
 			size_t count)
 {
 	size_t class_count = engine->meanings->class_count;
+	size_t sort_count = sort_of_class(class_count, false);
 	*plan = (struct plan){ engine, xcalloc(count, sizeof(struct span_table *)), count,
 			       .wanted = xcalloc(class_count, sizeof(*plan->wanted)),
-			       xcalloc(class_count + 2, sizeof(*plan->first_steps)) };
-	/* A counting sort. Each class's count becomes its start, and then the next one's. */
-	uint32_t *starts = plan->first_steps + 1;
-	for (size_t i = 0; i < count; i++) {
+			       xcalloc(sort_count + 2, sizeof(*plan->first_steps)) };
+	AUTO(sorted_steps) steps = { 0 };
+	for (uint32_t i = 0; i < count; i++) {
 		TRY(engine_prepare(engine, plan->tables[i] = tables[i]));
 		plan->hash = hash_u64(plan->hash, tables[i]->hash);
-		vector_for_each(binding, &tables[i]->classes)
-			starts[binding->class + 1]++;
+		add_steps(&steps, plan, i);
 	}
-	for (size_t i = 0; i < class_count; i++) {
-		plan->wanted[i] = starts[i + 1] || is_numbered(&engine->meanings->classes[i]);
+	/* A counting sort. Each sort's count becomes its start, and then the next one's. */
+	uint32_t *starts = plan->first_steps + 1;
+	vector_for_each(own, &steps.list)
+		starts[own->sort + 1]++;
+	for (size_t i = 0; i < class_count; i++)
+		plan->wanted[i] = starts[sort_of_class(i, false) + 1] ||
+				  is_numbered(&engine->meanings->classes[i]);
+	for (size_t i = 0; i < sort_count; i++)
 		starts[i + 1] += starts[i];
-	}
-	vector_reserve(&plan->steps, starts[class_count] + 1);
-	plan->steps.count = starts[class_count];
-	for (uint32_t i = 0; i < count; i++) {
-		vector_for_each(binding, &tables[i]->classes)
-			plan->steps.items[starts[binding->class]++] =
-				(struct plan_step){ i, binding->own };
-	}
+	vector_reserve(&plan->steps, steps.list.count + 1);
+	plan->steps.count = steps.list.count;
+	vector_for_each(own, &steps.list)
+		plan->steps.items[starts[own->sort]++] = own->step;
 	return NULL;
 }
 
@@ -143,14 +179,14 @@ static ALWAYS_INLINE void step(struct run *run, const struct chapter_event *even
 		run->table->tracker->forget(run, event);
 		return;
 	}
-	/* It has failed the tests of a rule. */
-	if (unlikely(!(event->action | planned->own->action)))
-		return;
 	const struct class_meaning *meaning = &run->meanings->classes[event->class];
 	run->meaning = meaning->bound;
 	run->own = planned->own;
 	run->trace = meaning->trace;
-	run->table->tracker->step(run, event);
+	if (unlikely(!run->own))
+		run->table->tracker->notice_call(run, event);
+	else if (likely(event->action | run->own->action)) /* or it has failed a rule's tests */
+		run->table->tracker->step(run, event);
 }
 
 /* Calls @visit for each table that takes the event at @position of the merged order. */
@@ -160,13 +196,13 @@ static ALWAYS_INLINE void for_each_taker(struct pass *pass, size_t position,
 {
 	const struct plan *plan = pass->plan;
 	uint32_t index = pass->memory->order.items[position];
-	uint32_t class = pass->memory->classes.items[position];
-	if (likely(class < CLASS_OF_VOIDS)) {
-		const uint32_t *range = &plan->first_steps[class];
+	uint32_t sort = pass->memory->sorts.items[position];
+	if (likely(sort < SORT_OF_VOIDS)) {
+		const uint32_t *range = &plan->first_steps[sort];
 		for (uint32_t i = range[0]; i != range[1]; i++)
 			visit(pass, &pass->tables[plan->steps.items[i].table],
 			      (struct listed_event){ index, i });
-	} else if (class == CLASS_OF_DEATHS) {
+	} else if (sort == SORT_OF_DEATHS) {
 		for (size_t i = 0; i < plan->table_count; i++) {
 			if (plan->tables[i]->tracker->forget)
 				visit(pass, &pass->tables[i], (struct listed_event){ index });

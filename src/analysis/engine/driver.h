@@ -7,7 +7,7 @@
 
 struct plan_step {
 	uint32_t table; /* in plan.tables */
-	const struct bound_meaning *own;
+	const struct bound_meaning *own; /* NULL for its tracker's notice_call() */
 };
 
 /* Some tables, and what each class is to which of them. Immutable. */
@@ -17,9 +17,8 @@ struct plan {
 	size_t table_count;
 	uint64_t hash; /* of all that their rows depend on besides the schedule */
 
-	/* By catalog class: whether it is decoded, and where its steps start; the next's follow. */
-	bool *wanted;
-	uint32_t *first_steps;
+	bool *wanted; /* by catalog class: whether it is decoded */
+	uint32_t *first_steps; /* by sort_of_class(): where its steps start; the next's follow */
 	VECTOR(struct plan_step) steps;
 };
 

@@ -69,6 +69,11 @@ struct tracker {
 	bool has_bytes; /* see state_bytes() */
 
 	void (*step)(struct run *run, const struct chapter_event *event);
+	/*
+	 * Optional, if it takes some system calls: the thread at hand is seen in one of the others.
+	 * It is spared most of those, where the thread's last event of a call has shown as much.
+	 */
+	void (*notice_call)(struct run *run, const struct chapter_event *event);
 	/* Optional: death->thread has died. */
 	void (*forget)(struct run *run, const struct chapter_event *death);
 	/* At the trace's end, for each value. It reports what is open, and changes nothing. */

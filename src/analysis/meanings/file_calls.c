@@ -146,9 +146,8 @@ const struct bound_meaning *file_meaning_bind(const struct meanings *meanings, u
 	if (!is_entry && common->action != EVENT_SYSCALL_EXIT)
 		return vocabulary_bind(&vocabulary, meanings->catalog, own, arena);
 	struct file_meaning meaning = { { FILE_OTHER_CALL }, file_call_named(common->word) };
-	static const struct file_meaning unrelated = { { FILE_UNRELATED_CALL } };
 	if (common->word.length && !meaning.call)
-		return &unrelated.bound;
+		return &no_meaning;
 	const struct file_call *call = &file_calls[meaning.call];
 	bind_fields(call, own->event, meaning.bound.fields);
 	/* LTTng has `unknown` for the few calls that are newer than itself. */

@@ -28,7 +28,6 @@ enum file_action {
 	FILE_TRANSFER_ENTRY = EVENT_FIRST_OWN,
 	FILE_TRANSFER_EXIT,
 	FILE_OTHER_CALL, /* an entry or an exit */
-	FILE_UNRELATED_CALL, /* likewise. It only shows that its thread is in no other */
 	FILE_DUMPED, /* FILE_FD of the process FILE_PID, or of the table at FILE_TABLE */
 	FILE_TABLE_DUMPED, /* a thread has the one at FILE_TABLE */
 };

@@ -136,6 +136,18 @@ static void number_sessions(struct meanings *meanings)
 	}
 }
 
+static void hash_calls(struct class_meaning *meaning)
+{
+	const struct bound_meaning *bound = meaning->bound;
+	if (!(BIT(bound->action) & SYSCALL_ACTIONS))
+		return;
+	uint64_t outside = hash_u64(meaning->trace, 1), unknown = hash_u64(meaning->trace, 2);
+	uint64_t inside = hash_u64(outside, text_hash(bound->word));
+	bool is_entry = bound->action == EVENT_SYSCALL_ENTRY;
+	meaning->call_before = !bound->word.length ? 0 : is_entry ? outside : inside;
+	meaning->call_after = !bound->word.length ? unknown : is_entry ? inside : outside;
+}
+
 void meanings_init(struct meanings *meanings, const struct trace_set *trace_set,
 		   const struct rules *rules)
 {
@@ -159,6 +171,8 @@ void meanings_init(struct meanings *meanings, const struct trace_set *trace_set,
 						i };
 		bind_classes(meanings, i, ruled);
 	}
+	for (size_t i = 0; i < class_count; i++)
+		hash_calls(&meanings->classes[i]);
 	find_repeats(meanings);
 	for (struct trace_meaning *trace = meanings->traces; trace < meanings->traces + trace_count;
 	     trace++) {

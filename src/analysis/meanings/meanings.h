@@ -32,6 +32,11 @@ struct class_meaning {
 	uint32_t trace; /* in meanings.traces */
 	bool may_repeat; /* another channel of its trace has a class of its name */
 	bool tells_emitter; /* it has a thread's or a process's id */
+	/*
+	 * For an entry or exit: hashes of where its thread stands as to system calls before it, if
+	 * nothing is missing, and after it. The first is 0 unless its class names the call.
+	 */
+	uint64_t call_before, call_after;
 	struct emitter emitter;
 	struct numbered_calls calls;
 };
@@ -64,6 +69,8 @@ bool *meanings_classes(const struct meanings *meanings, uint64_t actions);
 
 /* Whether events of @stream may be of a class that is @wanted, which is by catalog class. */
 bool stream_may_have(const struct stream *stream, const bool *wanted);
+
+#define SYSCALL_ACTIONS (BIT(EVENT_SYSCALL_ENTRY) | BIT(EVENT_SYSCALL_EXIT))
 
 static inline bool action_is_switch(unsigned int action)
 {

@@ -41,12 +41,12 @@ bool syscall_may_repeat(const struct run *run, const char *name)
 	return !word.length || skip_prefix(word.bytes, name);
 }
 
-bool syscall_returns(struct run *run, struct syscall entry)
+bool syscall_returns_out_of_turn(struct run *run, struct syscall entry)
 {
 	struct syscall exit = syscall_at_hand(run);
 	struct text entered = run->meanings->classes[entry.class].bound->word;
 	struct text left = run->meaning->word;
-	if (likely(entered.length && text_equals(entered, left)))
+	if (entered.length && text_equals(entered, left))
 		return true;
 	/* Old exits name no call, and perf's of rt_sigreturn has the number -1. */
 	if (!left.length && exit.number < 0)

@@ -12,8 +12,6 @@
 		[TRACER_PERF] = "raw_syscalls:* or syscalls:*" \
 	}
 
-#define SYSCALL_ACTIONS (BIT(EVENT_SYSCALL_ENTRY) | BIT(EVENT_SYSCALL_EXIT))
-
 /* Which call an entry or an exit is of. */
 struct syscall {
 	uint32_t class : 30;
@@ -47,7 +45,15 @@ static inline void syscall_abandon(struct run *run, const struct span *span)
 	run_abandon(run, span, true);
 }
 
-/* Whether the exit at hand can be that of @entry. An exec's may be of any name. */
-bool syscall_returns(struct run *run, struct syscall entry);
+/* For syscall_returns(). */
+bool syscall_returns_out_of_turn(struct run *run, struct syscall entry);
+
+/* Whether the exit at hand can be that of @entry, its thread's last. An exec's may have any name.
+ */
+static ALWAYS_INLINE bool syscall_returns(struct run *run, struct syscall entry)
+{
+	return likely(run->event->flags & EVENT_IS_IN_TURN) ||
+	       syscall_returns_out_of_turn(run, entry);
+}
 
 #endif

@@ -22,9 +22,11 @@ void attribution_deinit(struct attribution *attribution)
 	free(attribution->by_tid.items);
 	free(attribution->cpus);
 	free(attribution->order.items);
-	free(attribution->classes.items);
+	free(attribution->sorts.items);
 	free(attribution->turn_starts.items);
 }
+
+#define CALL_PLACES 512
 
 /* Where one pass stands. */
 struct pass {
@@ -40,6 +42,9 @@ struct pass {
 		uint32_t trace, number; /* the first is plus one */
 		uint32_t cpu;
 	} found_cpus[64];
+	/* By the low bits of a thread: that plus its last call_after. The last is for other events.
+	 */
+	uint64_t calls[CALL_PLACES + 1];
 };
 
 static ALWAYS_INLINE uint32_t find_cpu(struct pass *pass, uint32_t trace, uint32_t number)
@@ -236,11 +241,24 @@ static ALWAYS_INLINE void find_emitter(const struct pass *pass, struct chapter_e
 	event->flags |= EVENT_THREAD_IS_INFERRED | (is_unsure ? EVENT_THREAD_IS_UNSURE : 0);
 }
 
+/* Without a branch, since which events are of calls cannot be predicted. */
+static ALWAYS_INLINE void follow_calls(struct pass *pass, struct chapter_event *event,
+				       const struct class_meaning *meaning)
+{
+	bool counts =
+		(meaning->call_after != 0) &
+		((event->flags & (EVENT_THREAD_IS_REAL | EVENT_IS_VOID)) == EVENT_THREAD_IS_REAL);
+	uint64_t *last = &pass->calls[counts ? event->thread % CALL_PLACES : CALL_PLACES];
+	event->flags |=
+		(counts & (*last == meaning->call_before + event->thread)) * EVENT_IS_IN_TURN;
+	*last = meaning->call_after + event->thread;
+}
+
 static void add_death(struct pass *pass, int64_t key, uint32_t thread, enum note_kind kind)
 {
 	struct chapter_events *events = &pass->attribution->events;
 	vector_push(&pass->attribution->order, (uint32_t)events->list.count);
-	vector_push(&pass->attribution->classes, CLASS_OF_DEATHS);
+	vector_push(&pass->attribution->sorts, SORT_OF_DEATHS);
 	chapter_events_reserve(events, 1);
 	vector_push(
 		&events->list,
@@ -325,9 +343,12 @@ static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
 	if (event->thread > meanings->trace_count &&
 	    (event->thread != event->other || thread_is_known(pass->table, event->thread)))
 		event->flags |= EVENT_THREAD_IS_REAL;
+	follow_calls(pass, event, meaning);
 	vector_push(&attribution->order, index);
-	vector_push(&attribution->classes,
-		    event->flags & EVENT_IS_VOID ? CLASS_OF_VOIDS : event->class);
+	vector_push(&attribution->sorts,
+		    event->flags & EVENT_IS_VOID
+			    ? SORT_OF_VOIDS
+			    : sort_of_class(event->class, event->flags & EVENT_IS_IN_TURN));
 	if (note && note->kind != NOTE_VOID) {
 		event->flags |= EVENT_ENDS_THREAD;
 		add_death(pass, event->key, event->thread, note->kind);
@@ -346,7 +367,7 @@ struct error *attribution_load(struct attribution *attribution, size_t chapter, 
 	const struct schedule *schedule = attribution->schedule;
 	struct chapter_events *events = &attribution->events;
 	attribution->chapter = chapter;
-	attribution->turns.count = attribution->order.count = attribution->classes.count = 0;
+	attribution->turns.count = attribution->order.count = attribution->sorts.count = 0;
 	TRY(chapter_events_load(events, schedule->chapters, chapter, until, wanted));
 
 	const struct chapter_range *range = &schedule->chapters->list.items[chapter].range;

@@ -16,8 +16,14 @@ struct turn {
 		position; /* in the merged order: of its switch, or of the event that it precedes */
 };
 
-#define CLASS_OF_DEATHS UINT32_MAX
-#define CLASS_OF_VOIDS (UINT32_MAX - 1)
+/* Who takes an event depends on its *sort*. */
+#define SORT_OF_DEATHS UINT32_MAX
+#define SORT_OF_VOIDS (UINT32_MAX - 1)
+
+static inline uint32_t sort_of_class(size_t class, bool is_in_turn)
+{
+	return 2 * (uint32_t) class + is_in_turn;
+}
 
 struct attribution {
 	const struct schedule *schedule;
@@ -25,7 +31,7 @@ struct attribution {
 	struct chapter_events events;
 	/* The merged order again, with a death after each thread's last event. */
 	VECTOR(uint32_t) order;
-	VECTOR(uint32_t) classes; /* like @order; CLASS_OF_DEATHS or CLASS_OF_VOIDS for those */
+	VECTOR(uint32_t) sorts; /* like @order */
 	VECTOR(struct turn) turns; /* by position */
 
 	/* By the low bits of a tid, since those that a chapter has are mostly neighbours. */
