@@ -31,7 +31,7 @@ static uint64_t nearest_begin(const struct cut_source *source, uint64_t wanted)
 {
 	if (source->layout.begin_mask)
 		return MIN(wanted, source->layout.begin_mask);
-	return source->roles[ROLE_CLOCK].class ? source->begin_clock : 0;
+	return source->roles[ROLE_CLOCK].class ? source->head.begin_clock : 0;
 }
 
 static bool follows_from(struct cut_source *source, uint64_t clock)
@@ -202,7 +202,7 @@ static void clip_range(const struct cut_plan *plan, const struct cut_source *sou
 	uint64_t end = source->head.end_clock;
 	if (source->head.end < source->head.begin)
 		end = cut_source_cycles(source, source->packet.end);
-	packet->begin = MAX(MIN(source->begin_clock, high), low);
+	packet->begin = MAX(MIN(source->head.begin_clock, high), low);
 	packet->end = MAX(MIN(end, high), packet->begin);
 }
 
@@ -224,7 +224,7 @@ static bool can_copy(const struct cut_plan *plan, struct cut_source *source,
 	       own->class == source->stream_index->stream->class && own->min_key >= plan->from &&
 	       next < source->stream_index->list.packet_count &&
 	       packet_reader_get(&source->packets, next)->min_key <= plan->until &&
-	       packet->begin == source->begin_clock &&
+	       packet->begin == source->head.begin_clock &&
 	       (source->head.end == TIME_NONE || source->head.end >= source->head.begin) &&
 	       !(own->packed && plan->form != PACKETS_AS_STORED) && !own->stretches &&
 	       (source->head.bits | own->content_bits) % 8 == 0 &&

@@ -53,7 +53,8 @@ static bool decode_head(struct cut_source *source)
 	if (head_decode(decoder, schema, bytes, source->packet.head_size, &source->head, NULL) !=
 	    HEAD_GOOD)
 		return false;
-	source->begin_clock = decoder->clock;
+	if (source->packet.has_damaged_begin)
+		head_replace_begin(&source->head, decoder, source->packet.clock);
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		source->roles[role] = decoder_saw(decoder, role) ? decoder->roles[role]
 								 : (struct role_field){ 0 };

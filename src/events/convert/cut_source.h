@@ -21,7 +21,6 @@ struct cut_source {
 	struct packet packet;
 	struct cut_layout layout;
 	struct head head;
-	uint64_t begin_clock; /* after the head */
 	struct role_field roles[ROLE_COUNT]; /* in the head; no class where it has none */
 
 	/* Private. */

@@ -172,7 +172,8 @@ static void save(const struct file_packets *file_packets, struct file_digest *di
 	varint_put(&record, file_packets->packet_count);
 	varint_put(&record, file_packets->next_offset);
 	varint_put(&record, file_packets->last_size);
-	varint_put(&record, file_packets->clock);
+	varint_put(&record, file_packets->clock.value);
+	varint_put(&record, file_packets->clock.last_step);
 	varint_put(&record, file_packets->provisional);
 	varint_put(&record, file_packets->ends_in_gap);
 	for (size_t i = 0; i < PACKET_CODE_WORDS; i++)
@@ -226,7 +227,8 @@ static void decode(struct file_packets *file_packets, struct varint_reader in)
 	file_packets->packet_count = varint_get(&in);
 	file_packets->next_offset = varint_get(&in);
 	file_packets->last_size = varint_get(&in);
-	file_packets->clock = varint_get(&in);
+	file_packets->clock.value = varint_get(&in);
+	file_packets->clock.last_step = varint_get(&in);
 	file_packets->provisional = varint_get(&in);
 	file_packets->ends_in_gap = varint_get(&in);
 	for (size_t i = 0; i < PACKET_CODE_WORDS; i++)

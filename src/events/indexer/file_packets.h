@@ -4,6 +4,7 @@
 
 #include "base/varint.h"
 #include "indexer/index_context.h"
+#include "trace/carried_clock.h"
 #include "trace/packet_list.h"
 #include "trace/trace_set.h"
 
@@ -20,7 +21,8 @@ struct file_packets {
 	struct stretches stretches; /* of the last packet, if that has no size */
 	struct problems problems;
 	/* Where finding packets goes on if the file grows. */
-	uint64_t next_offset, last_size, clock;
+	uint64_t next_offset, last_size;
+	struct carried_clock clock;
 	/* Some packet may read differently once the file or its metadata has grown. */
 	bool provisional;
 	bool ends_in_gap; /* damage after its last packet may have cost events */

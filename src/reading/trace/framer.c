@@ -70,7 +70,7 @@ static size_t head_read_size(const struct framer *framer)
 static enum head_status decode(struct framer *framer, const uint8_t *bytes, size_t size,
 			       struct head *ret, struct buffer *why)
 {
-	framer->decoder.clock = framer->clock;
+	framer->decoder.clock = framer->clock.value;
 	enum head_status status =
 		head_decode(&framer->decoder, framer->schema, bytes, size, ret, why);
 	if (!ret->has_signature || signature_matches(&ret->signature, &framer->signature))
@@ -377,7 +377,7 @@ static struct packet describe(const struct framer *framer)
 		.class = head->code->class,
 		.offset = framer->offset,
 		.content_bits = head->content_bits,
-		.clock = framer->clock,
+		.clock = framer->clock.value,
 		.sequence = decoder_role(decoder, ROLE_SEQUENCE_NUMBER, 0),
 		.discarded = decoder_role(decoder, ROLE_DISCARDED, 0),
 		.begin = head->begin,
@@ -484,6 +484,21 @@ static uint64_t clock_before_noise(struct framer *framer, const struct packet *p
 	return end.events[end.believed].clock;
 }
 
+/* With the clock as it has been corrected, if it has. */
+static void start_again(struct framer *framer, struct packet *packet)
+{
+	struct walker *walker = &framer->walker;
+	start_walk(framer, packet);
+	packet->begin = walker->head.begin;
+	packet->end = walker->head.end;
+	framer->head.end_clock = walker->head.end_clock;
+	packet->has_events = walker_next(walker);
+	if (packet->has_damaged_begin)
+		problems_add(framer->problems, framer->file->name, packet->offset,
+			     "began it where the one before ends, and added no wrap",
+			     "a packet's beginning timestamp is damaged");
+}
+
 void framer_read_times(struct framer *framer, struct packet *packet)
 {
 	struct walker *walker = &framer->walker;
@@ -493,14 +508,18 @@ void framer_read_times(struct framer *framer, struct packet *packet)
 	walker->read_size = carries ? SEARCH_SIZE : head_read_size(framer);
 	start_walk(framer, packet);
 	packet->has_events = walker_next(walker);
+	if (carries && packet->has_events && carried_clock_check(framer->clock, walker, packet))
+		start_again(framer, packet);
 	packet->first_time = packet->has_events ? walker->event.time : TIME_NONE;
 	/* In the proposal, the end time is not only a bound: it sets the clock. */
 	if (carries && framer->schema->class->dialect == DIALECT_CTF_2_PROPOSAL &&
 	    packet->end != TIME_NONE) {
-		framer->clock = framer->head.end_clock;
+		framer->clock = (struct carried_clock){ framer->head.end_clock };
 	} else if (carries) {
 		walker_skip_all(walker);
-		framer->clock = walker->damaged ? clock_before_noise(framer, packet)
-						: walker->decoder.clock;
+		framer->clock =
+			walker->damaged
+				? (struct carried_clock){ clock_before_noise(framer, packet) }
+				: carried_clock_after(walker);
 	}
 }

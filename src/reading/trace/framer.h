@@ -8,7 +8,7 @@
 #ifndef CTFFS_TRACE_FRAMER_H
 #define CTFFS_TRACE_FRAMER_H
 
-#include "trace/walker.h"
+#include "trace/carried_clock.h"
 
 struct framer {
 	struct file *file;
@@ -22,7 +22,7 @@ struct framer {
 	/* Where the search goes on. A caller may set these to resume it. */
 	uint64_t offset;
 	uint64_t last_size; /* 0 before the first packet */
-	uint64_t clock; /* carried into the next packet */
+	struct carried_clock clock;
 
 	struct head head; /* of the packet found last */
 

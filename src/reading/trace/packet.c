@@ -8,6 +8,14 @@ void decoder_prepare(struct decoder *decoder, const struct schema *schema)
 	decoder->registers = xcalloc(schema->class->register_count, sizeof(*decoder->registers));
 }
 
+uint64_t header_skip_stamp(struct decoder *decoder, const struct stream_code *stream)
+{
+	decoder->weight = decoder->empty_elements = decoder->roles_seen = 0;
+	if (decoder_skip(decoder, &stream->event_header) || !decoder_saw(decoder, ROLE_CLOCK))
+		return 0;
+	return stamp_mask(decoder->roles[ROLE_CLOCK].class);
+}
+
 enum fault event_skip(struct decoder *decoder, const struct stream_code *stream)
 {
 	uint64_t start = decoder->bit;
@@ -137,6 +145,9 @@ static void read_range(const struct decoder *decoder, struct head *head)
 {
 	const struct clock_class *clock = head->code->class->clock;
 	head->begin = decoder_saw(decoder, ROLE_CLOCK) ? time_of(clock, decoder->clock) : TIME_NONE;
+	head->has_wide_begin = decoder_saw(decoder, ROLE_CLOCK) &&
+			       stamp_mask(decoder->roles[ROLE_CLOCK].class) == UINT64_MAX;
+	head->begin_clock = decoder->clock;
 	head->end = TIME_NONE;
 	if (decoder_saw(decoder, ROLE_END_CLOCK)) {
 		const struct role_field *end = &decoder->roles[ROLE_END_CLOCK];
@@ -145,6 +156,12 @@ static void read_range(const struct decoder *decoder, struct head *head)
 		head->end_clock = clock_advance(decoder->clock, end->value.number, mask);
 		head->end = time_of(clock, head->end_clock);
 	}
+}
+
+void head_replace_begin(struct head *head, struct decoder *decoder, uint64_t clock)
+{
+	decoder->clock = clock;
+	read_range(decoder, head);
 }
 
 static struct storage read_storage(const struct decoder *decoder)

@@ -42,6 +42,7 @@ struct packet {
 	bool packed; /* compressed, or with a checksum */
 	/* Damage there in its file may have cost events. */
 	bool gap_before, gap_after;
+	bool has_damaged_begin; /* it begins at @clock instead */
 };
 
 static inline bool packet_has_sound_range(const struct packet *packet)
@@ -78,7 +79,9 @@ struct head {
 	uint64_t stream_id;
 	uint64_t total_bits, content_bits; /* each stands in for the other; 0 with neither */
 	int64_t begin, end;
+	uint64_t begin_clock; /* after the head */
 	uint64_t end_clock; /* if there is an @end */
+	bool has_wide_begin;
 	bool has_wide_end; /* so the packet cannot last longer than it says */
 	struct storage storage; /* points into the bytes */
 };
@@ -94,6 +97,9 @@ enum head_status head_decode(struct decoder *decoder, const struct schema *schem
 			     const uint8_t *bytes, size_t size, struct head *ret,
 			     struct buffer *why);
 
+/* After head_decode(), for a packet that has a damaged begin: goes on from @clock instead. */
+void head_replace_begin(struct head *head, struct decoder *decoder, uint64_t clock);
+
 /* The packet with which LTTng closes a stream is so, and may lack its UUID or its stream's id. */
 static inline bool head_is_whole_content(const struct head *head)
 {
@@ -105,6 +111,9 @@ uint64_t head_weight(const struct head *head);
 
 /* Makes @decoder fit for @schema; it starts out zeroed. Free decoder->registers. */
 void decoder_prepare(struct decoder *decoder, const struct schema *schema);
+
+/* Moves past an event's header. Returns the mask of its timestamp; 0 if none could be read. */
+uint64_t header_skip_stamp(struct decoder *decoder, const struct stream_code *stream);
 
 /* Moves past one event. FAULT_NO_OPTION also stands for an unknown class, and for no bits. */
 enum fault event_skip(struct decoder *decoder, const struct stream_code *stream);

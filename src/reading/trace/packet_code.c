@@ -26,6 +26,7 @@ enum {
 	SHAPE_PACKED,
 	SHAPE_GAP_BEFORE,
 	SHAPE_GAP_AFTER,
+	SHAPE_DAMAGED_BEGIN,
 	SHAPE_SEQUENCE_BITS,
 	SHAPE_DISCARDED_BITS = SHAPE_SEQUENCE_BITS + 8,
 	SHAPE_HEAD_SIZE = SHAPE_DISCARDED_BITS + 8,
@@ -57,6 +58,7 @@ static uint64_t shape_of(const struct packet *packet)
 	       (uint64_t)packet->packed << SHAPE_PACKED |
 	       (uint64_t)packet->gap_before << SHAPE_GAP_BEFORE |
 	       (uint64_t)packet->gap_after << SHAPE_GAP_AFTER |
+	       (uint64_t)packet->has_damaged_begin << SHAPE_DAMAGED_BEGIN |
 	       (uint64_t)packet->sequence_bits << SHAPE_SEQUENCE_BITS |
 	       (uint64_t)packet->discarded_bits << SHAPE_DISCARDED_BITS |
 	       (uint64_t)packet->head_size << SHAPE_HEAD_SIZE;
@@ -122,6 +124,7 @@ uint64_t packet_code_get(const struct packet_code *code, struct packet *ret)
 	ret->packed = shape >> SHAPE_PACKED & 1;
 	ret->gap_before = shape >> SHAPE_GAP_BEFORE & 1;
 	ret->gap_after = shape >> SHAPE_GAP_AFTER & 1;
+	ret->has_damaged_begin = shape >> SHAPE_DAMAGED_BEGIN & 1;
 	ret->sequence_bits = (uint8_t)(shape >> SHAPE_SEQUENCE_BITS);
 	ret->discarded_bits = (uint8_t)(shape >> SHAPE_DISCARDED_BITS);
 	ret->head_size = (uint32_t)(shape >> SHAPE_HEAD_SIZE);

@@ -2,8 +2,21 @@
 
 #include <assert.h>
 
+#include "base/interrupt.h"
+
 /* A page's first packet takes some 50 bytes. Finding a packet decodes half a page: 0.2 us. */
 #define PACKETS_PER_PAGE 32
+
+/* Threads that read one stream are in a few packets in a row. */
+#define KEPT_WRAPS 4
+
+struct kept_wraps {
+	uint32_t packet; /* plus one */
+	struct packet_wraps wraps;
+};
+
+/* Over those of all lists. Few streams ever have any. */
+static pthread_mutex_t wraps_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 struct encoded_packets {
 	struct buffer bytes;
@@ -11,6 +24,7 @@ struct encoded_packets {
 	VECTOR(struct packet_source) sources;
 	uint32_t count;
 	struct packet_code last;
+	struct kept_wraps *kept; /* KEPT_WRAPS of them, or NULL */
 };
 
 struct encoded_packets *encoded_packets_create(void)
@@ -25,6 +39,7 @@ void encoded_packets_destroy(struct encoded_packets *packets)
 	buffer_deinit(&packets->bytes);
 	free(packets->pages.items);
 	free(packets->sources.items);
+	free(packets->kept);
 	free(packets);
 }
 
@@ -114,4 +129,27 @@ struct packet packet_list_get(const struct packet_list *list, uint32_t index)
 		return *list->only;
 	struct packet_reader reader = { list->encoded };
 	return *packet_reader_get(&reader, index);
+}
+
+void packet_list_keep_wraps(const struct packet_list *list, uint32_t index,
+			    const struct packet_wraps *wraps)
+{
+	struct encoded_packets *packets = (struct encoded_packets *)list->encoded;
+	if (!packets)
+		return;
+	SCOPED_LOCK(&wraps_mutex);
+	if (!packets->kept)
+		packets->kept = xcalloc(KEPT_WRAPS, sizeof(*packets->kept));
+	packets->kept[index % KEPT_WRAPS] = (struct kept_wraps){ index + 1, *wraps };
+}
+
+bool packet_list_recall_wraps(const struct packet_list *list, uint32_t index,
+			      struct packet_wraps *ret)
+{
+	SCOPED_LOCK(&wraps_mutex);
+	const struct kept_wraps *kept = list->encoded ? list->encoded->kept : NULL;
+	if (!kept || kept[index % KEPT_WRAPS].packet != index + 1)
+		return false;
+	*ret = kept[index % KEPT_WRAPS].wraps;
+	return true;
 }

@@ -42,6 +42,23 @@ struct packet_list {
 
 struct packet packet_list_get(const struct packet_list *list, uint32_t index);
 
+/* What walks of a whole packet have shown; see walker_wraps.c. */
+struct packet_wraps {
+	bool is_known;
+	bool is_sound; /* no whole time is before that of an earlier event */
+	uint32_t damaged_count;
+	uint64_t last_clock; /* if every fall of a timestamp is a wrap */
+	uint64_t damaged[16]; /* the bits at which events start that add a wrap too many */
+};
+
+/* A list remembers these for a few packets, since many walks may resume in one. Thread-safe. */
+void packet_list_keep_wraps(const struct packet_list *list, uint32_t index,
+			    const struct packet_wraps *wraps);
+
+/* False if it does not remember them. */
+bool packet_list_recall_wraps(const struct packet_list *list, uint32_t index,
+			      struct packet_wraps *ret);
+
 /* It starts out as { encoded }, and needs no ending. */
 struct packet_reader {
 	const struct encoded_packets *encoded;

@@ -19,6 +19,7 @@
 
 #include "base/limits.h"
 #include "trace/walker_load.h"
+#include "trace/walker_private.h"
 #include "trace/walker_quick.h"
 #include "trace/walker_stamps.h"
 
@@ -106,36 +107,18 @@ static void abandon_packet(struct walker *walker)
 	walker_leave_packet(walker);
 }
 
-/* Whether @clock, and the packet's last event, are in its range if every fall is a wrap. */
-static bool range_confirms_wrap(struct walker *walker, uint64_t clock)
-{
-	if (!walker->has_range || walker_is_past_end(walker, clock))
-		return false;
-	if (walker->wraps == WRAPS_UNCHECKED && !walker->input.error) {
-		AUTO(walker) whole;
-		walker_init(&whole);
-		whole.believes_stamps = true;
-		uint32_t packet = walker->resume.at.packet;
-		walker_start(&whole, &walker->list,
-			     &(struct resume_point){ { packet }, .trusted = true },
-			     (struct stream_pos){ packet + 1 });
-		walker_skip_all(&whole);
-		walker->input.error = walker_finish(&whole);
-		if (!walker->input.error)
-			walker->wraps = walker_is_past_end(walker, whole.decoder.clock)
-						? WRAPS_OVERRUN
-						: WRAPS_FIT;
-	}
-	return walker->wraps == WRAPS_FIT;
-}
-
 /* Takes back the wrap that the decoder has added, if the event is only out of order. */
 static void check_order(struct walker *walker, struct attempt *attempt)
 {
 	struct decoder *decoder = &walker->decoder;
 	uint64_t fall = stamp_slight_fall(attempt->stamp, attempt->clock, decoder->clock);
-	if (!fall || walker->believes_stamps || walker_has_wide_form(walker) ||
-	    range_confirms_wrap(walker, decoder->clock))
+	if (!fall || walker->believes_stamps)
+		return;
+	/* Some versions of LTTng end a packet a little early. */
+	bool is_exact = walker_has_wide_form(walker);
+	uint64_t slack = is_exact ? stamp_mask(attempt->stamp) / SLIGHT_STEP : 0;
+	if ((is_exact && !walker_has_wide_range(walker)) ||
+	    walker_confirms_wrap(walker, decoder->clock, slack))
 		return;
 	attempt->fall = fall;
 	decoder->clock = attempt->clock - fall;
@@ -399,7 +382,8 @@ static bool handle_doubt(struct walker *walker, const struct attempt *attempt)
 		return false;
 	struct stamp_damage damage =
 		walker_stamp_damage(walker, attempt->stamp, attempt->clock, attempt->cycles);
-	damage.found = damage.found && !range_confirms_wrap(walker, attempt->cycles);
+	damage.found = (damage.found && !walker_confirms_wrap(walker, attempt->cycles, 0)) ||
+		       (damage.is_suspect && walker_adds_wrap(walker, attempt->bit));
 	if (damage.needed) {
 		rewind_to(walker, attempt);
 		walker_load(walker, damage.needed);
@@ -445,7 +429,9 @@ static bool walk_carefully(struct walker *walker)
 			       (struct key_range){ key_before_gap(walker, &attempt), attempt.key });
 	walker->lacks_event = false;
 	walker->key = attempt.key;
-	walker->last_step = attempt.fall ? 0 : attempt.cycles - attempt.clock;
+	bool restarts = attempt.fall || (walker_has_wide_form(walker) && attempt.stamp &&
+					 stamp_mask(attempt.stamp) > walker->narrow_mask);
+	walker->last_step = restarts ? 0 : attempt.cycles - attempt.clock;
 	walker_resume_quick(walker, attempt.time, attempt.cycles);
 	if (attempt.wanted)
 		deliver(walker, &attempt);

@@ -73,6 +73,8 @@ static bool decode_head(struct walker *walker)
 		head_decode(decoder, walker->list.schema, (const uint8_t *)walker->head_bytes.data,
 			    walker->packet.head_size, &walker->head, NULL);
 	decoder->values = &walker->values;
+	if (status == HEAD_GOOD && walker->packet.has_damaged_begin)
+		head_replace_begin(&walker->head, decoder, walker->packet.clock);
 	if (status != HEAD_GOOD)
 		walker->input.error = error_create(EIO, "%s: a packet is not where the index says",
 						   walker->packet.file->name);
@@ -141,7 +143,8 @@ static bool load_packet(struct walker *walker, bool events_follow)
 	const struct packet *packet = &walker->packet;
 	walker->origin = packet->offset;
 	walker->event.packet_serial++;
-	walker->wraps = WRAPS_UNCHECKED;
+	walker->wraps.is_known = walker->wraps.is_sound = false;
+	walker->wraps.damaged_count = 0;
 	/* Unpacking moves the head, so it is then decoded again. */
 	walker->loaded = load_head(walker, events_follow) &&
 			 (!packet->packed || (unpack(walker) && decode_head(walker)));

@@ -40,13 +40,14 @@ struct header_values {
 	uint64_t selector, id;
 	uint64_t body; /* its address */
 	uint64_t clock;
+	bool is_wide; /* its timestamp is whole */
 };
 
 /* What a copy of the loop is compiled for. */
 struct loop_variant {
 	const struct header_layout *layout;
 	bool big_endian, padded;
-	bool takes_any_step; /* see walker_has_wide_form() */
+	bool has_wide_form; /* known to; see walker_has_wide_form() */
 };
 
 /* A walker that is told to read little at a time may be one of thousands, so it keeps little. */
@@ -67,10 +68,10 @@ static ALWAYS_INLINE bool read_form(const struct walker *walker, const struct he
 	const uint8_t *bytes = at_address(pos.address);
 	uint64_t stamp = extract_ordered(&form->stamp, bytes, variant.big_endian);
 	uint64_t elapsed = (stamp - pos.clock) & form->stamp.mask;
+	ret->is_wide = form->stamp.mask == UINT64_MAX;
 	/* A stamp of 0 may be blank space, not an event. */
 	if (unlikely(elapsed > walker->last_cycle - pos.clock) ||
-	    (!variant.takes_any_step &&
-	     unlikely(!walker_step_is_usual(walker, elapsed, pos.last_step))) ||
+	    (unlikely(walker_step_is_long(walker, elapsed, pos.last_step)) && !ret->is_wide) ||
 	    (unlikely(!stamp) && form->stamp.mask) ||
 	    (variant.padded && (pos.address - walker->decoder.origin) & (form->alignment - 1)))
 		return false;
@@ -179,6 +180,29 @@ static ALWAYS_INLINE uint64_t find_padded_body(struct walker *walker, struct hea
 	return find_plain_body(walker, bodies->ops[header.id], header.body, ref);
 }
 
+/*
+ * Whether the events after the one with @header show that its @leap is no damage, by the first
+ * tests that the careful path would make. False if it takes more to tell.
+ */
+static NOINLINE bool leap_is_pause(struct walker *walker, struct header_values header,
+				   uint64_t leap, uint64_t limit, struct loop_variant variant)
+{
+	uint64_t before = header.clock - leap;
+	for (int i = 0; i < MOST_DAMAGED; i++) {
+		struct event_ref unused;
+		size_t slots = walker->values.slots.count;
+		struct quick_pos pos = { find_padded_body(walker, header, &unused), header.clock };
+		walker->values.slots.count = slots;
+		if (header.is_wide || !pos.address || pos.address >= limit ||
+		    !read_header(walker, pos, variant, &header) ||
+		    header.clock - before > walker->narrow_mask)
+			return false;
+		if (step_is_like(header.clock - pos.clock, leap, walker->narrow_mask))
+			break;
+	}
+	return true;
+}
+
 /* Returns the end of the batch. */
 static ALWAYS_INLINE struct event_ref *walk(struct walker *walker, struct quick_pos *where,
 					    uint64_t limit, struct loop_variant variant)
@@ -188,8 +212,12 @@ static ALWAYS_INLINE struct event_ref *walk(struct walker *walker, struct quick_
 	struct event_ref *ref = walker->refs, *full = ref + walker->ref_room;
 	for (struct header_values header; read_header(walker, pos, variant, &header);) {
 		struct quick_pos before = pos, after = { UINT64_MAX, header.clock };
-		if (!variant.takes_any_step)
+		if (!variant.has_wide_form || !header.is_wide)
 			after.last_step = header.clock - pos.clock;
+		if (!variant.has_wide_form &&
+		    unlikely(step_leaps(after.last_step, walker->slight_step, pos.last_step)) &&
+		    !leap_is_pause(walker, header, after.last_step, limit, variant))
+			break;
 		if (likely(header.id < walker->bodies.count))
 			after.address = header.body + bodies[header.id].bytes;
 		if (likely(after.address < limit)) {
@@ -227,10 +255,10 @@ static ALWAYS_INLINE struct event_ref *walk_any_inline(struct walker *walker, st
 	switch (header->kind) {
 	case HEADER_FEW_IDS:
 		return walk(walker, pos, limit,
-			    (struct loop_variant){ &few_ids_layout, .takes_any_step = true });
+			    (struct loop_variant){ &few_ids_layout, .has_wide_form = true });
 	case HEADER_MANY_IDS:
 		return walk(walker, pos, limit,
-			    (struct loop_variant){ &many_ids_layout, .takes_any_step = true });
+			    (struct loop_variant){ &many_ids_layout, .has_wide_form = true });
 	case HEADER_PACKED:
 		return walk(walker, pos, limit, (struct loop_variant){ &header->layout });
 	case HEADER_PADDED:
@@ -246,6 +274,36 @@ static ALWAYS_INLINE struct event_ref *walk_any_inline(struct walker *walker, st
 FOR_EACH_CPU(struct event_ref *, walk_any,
 	     (struct walker * walker, struct quick_pos *pos, uint64_t limit), (walker, pos, limit))
 
+/* Whether the event that ends at @pos may be a suspect, which the next header would show. */
+static bool ends_in_suspect(const struct walker *walker, struct quick_pos pos)
+{
+	if (!walker->suspect_mask || pos.last_step <= walker->narrow_mask / SLIGHT_STEP)
+		return false;
+	struct decoder next = walker->decoder;
+	next.bit = decoder_bit_of(&next, pos.address);
+	next.clock = pos.clock;
+	next.any_byte_order = true;
+	uint64_t mask = header_skip_stamp(&next, walker->head.code);
+	return !mask || (mask != UINT64_MAX && next.clock - pos.clock + pos.last_step > mask);
+}
+
+/* Finds a batch of events that end before @limit. */
+static struct event_ref *find_batch(struct walker *walker, uint64_t limit, struct quick_pos *ret)
+{
+	const struct decoder *decoder = &walker->decoder;
+	const struct quick_pos first = { (uintptr_t)decoder_byte(decoder, decoder->bit),
+					 decoder->clock, walker->last_step };
+	for (;;) {
+		/* The slots before are for event_slots(). */
+		walker->values.slots.count = walker->head.code->most_slots;
+		*ret = first;
+		struct event_ref *end = walk_any(walker, ret, limit);
+		if (ret->address == first.address || !ends_in_suspect(walker, *ret))
+			return end;
+		limit = ret->address;
+	}
+}
+
 bool walker_walk_quickly(struct walker *walker)
 {
 	struct decoder *decoder = &walker->decoder;
@@ -257,12 +315,10 @@ bool walker_walk_quickly(struct walker *walker)
 		walker->refs = xreallocarray(walker->refs, room, sizeof(struct event_ref));
 		walker->ref_room = room;
 	}
-	/* The slots before are for event_slots(). */
-	walker->values.slots.count = walker->head.code->most_slots;
 	uint64_t first = (uintptr_t)decoder_byte(decoder, decoder->bit);
-	struct quick_pos pos = { first, decoder->clock, walker->last_step };
+	struct quick_pos pos;
 	struct event_ref *end =
-		walk_any(walker, &pos, first + walker->quick_end - decoder->bit / 8);
+		find_batch(walker, first + walker->quick_end - decoder->bit / 8, &pos);
 	const struct clock_class *clock = walker->head.code->class->clock;
 	for (struct event_ref *ref = walker->refs; !walker->counts_ns && ref < end; ref++)
 		ref->time = time_of(clock, (uint64_t)ref->time);

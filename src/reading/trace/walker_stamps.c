@@ -2,14 +2,6 @@
 
 #include "base/limits.h"
 
-/* With fewer bits, healthy timestamps often look damaged. */
-#define DAMAGE_BITS 24
-
-/* So many events in a row may be damaged or read from a wrong byte, and so many steps after them
- * show the pace. */
-#define MOST_DAMAGED 8
-#define PACE_STEPS 4
-
 /* Four seconds at 1 GHz. No writer is so far out of order. */
 #define WIDE_LEAP (UINT64_C(1) << 32)
 
@@ -27,18 +19,45 @@ static bool is_judged(const struct walker *walker, uint64_t mask, unsigned int l
 	return !walker->believes_stamps && mask >= low_mask(least_bits) && mask != UINT64_MAX;
 }
 
+bool walker_wraps_fit(const struct walker *walker, uint64_t slack)
+{
+	uint64_t last = walker->wraps.last_clock;
+	if (walker->has_range)
+		return !walker_is_past_end(walker, last - MIN(last, slack));
+	/* After a pause of a whole wrap, the next packet would have room for one too many. */
+	const struct stream_class *class = walker->head.code->class;
+	const struct field_class *stamp = field_find_role(class->event_header, ROLE_CLOCK);
+	int64_t next = walker_latest_time(walker);
+	return stamp && next != INT64_MAX && time_of(class->clock, last) <= next &&
+	       time_of(class->clock, last + stamp_mask(stamp)) >= next;
+}
+
+static bool seeks_suspects(const struct walker *walker)
+{
+	if (walker->believes_stamps || walker->takes_suspects || walker->packet.stretches ||
+	    (walker->wraps.is_known && !walker->wraps.damaged_count))
+		return false;
+	return walker_has_wide_form(walker) || walker_latest_time(walker) != INT64_MAX;
+}
+
 void walker_limit_steps(struct walker *walker)
 {
 	const struct quick_header *header = &walker->head.code->quick;
 	walker->slight_step = judges_wide_stamps(walker) ? WIDE_LEAP : UINT64_MAX;
-	walker->longest_step = UINT64_MAX;
-	for (uint32_t i = 0; i < header->form_count && !walker_has_wide_form(walker); i++) {
+	walker->narrow_mask = UINT64_MAX;
+	bool is_confirmed = walker->wraps.is_sound && walker_wraps_fit(walker, 0);
+	for (uint32_t i = 0; i < header->form_count && !is_confirmed; i++) {
 		uint64_t mask = header->layout.forms[i].stamp.mask;
 		if (is_judged(walker, mask, SLIGHT_FALL_BITS))
-			walker->longest_step = MIN(walker->longest_step, mask - mask / SLIGHT_STEP);
-		if (is_judged(walker, mask, DAMAGE_BITS))
+			walker->narrow_mask = MIN(walker->narrow_mask, mask);
+		if (is_judged(walker, mask, DAMAGE_BITS) && !walker_has_wide_form(walker))
 			walker->slight_step = MIN(walker->slight_step, mask / SLIGHT_STEP);
 	}
+	bool is_narrow = walker->narrow_mask != UINT64_MAX;
+	walker->longest_step =
+		walker->narrow_mask - (is_narrow ? walker->narrow_mask / SLIGHT_STEP : 0);
+	walker->seeks_suspects = seeks_suspects(walker);
+	walker->suspect_mask = walker->seeks_suspects && is_narrow ? UINT64_MAX : 0;
 }
 
 /* The clocks of the event that is judged, and of those after it as far as they have been read. */
@@ -94,13 +113,10 @@ static bool leaps_back(struct lookahead *ahead, uint64_t before, size_t index)
 	uint64_t leap = MIN(ahead->clocks[0] - before, back);
 	uint64_t step = (ahead->clocks[index] - before) & ahead->mask;
 	uint64_t pace = pace_after(ahead, index);
-	return step_leaps(leap, slight, pace) && step <= MAX(slight, UNLIKE * pace);
-}
-
-/* A later @step like the @leap shows a slow stream, unless it is as long as noise would make it. */
-static bool is_like(uint64_t step, uint64_t leap, uint64_t mask)
-{
-	return step >= leap / UNLIKE && step < mask / (2 * UNLIKE);
+	/* At a packet's end, the step before has to do. */
+	if (pace == UINT64_MAX && ahead->walker->last_step)
+		pace = ahead->walker->last_step;
+	return step_leaps(leap, slight, pace) && step_goes_on(step, ahead->mask, pace);
 }
 
 /* Each of these returns the index of the event at which time goes on from @before; or 0. */
@@ -124,12 +140,14 @@ static size_t find_narrow_return(struct lookahead *ahead, uint64_t before)
 	const uint64_t *clocks = ahead->clocks, mask = ahead->mask;
 	if (!is_judged(walker, mask, DAMAGE_BITS))
 		return 0;
-	bool is_outside = walker->has_range && walker->head.has_wide_end &&
-			  walker_is_past_end(walker, clocks[0]);
+	/* In a longer packet, sound events may be outside because of damage long before them. */
+	bool is_outside = walker_has_wide_range(walker) && walker_is_past_end(walker, clocks[0]) &&
+			  walker->head.end_clock - walker->head.begin_clock <= mask;
 	bool leaps = !walker_has_wide_form(walker) && before &&
 		     step_leaps(clocks[0] - before, mask / SLIGHT_STEP, walker->last_step);
 	for (size_t i = 1; (is_outside || leaps) && i <= MOST_DAMAGED && look_at(ahead, i); i++) {
-		if (!is_outside && is_like(clocks[i] - clocks[i - 1], clocks[0] - before, mask))
+		if (!is_outside &&
+		    step_is_like(clocks[i] - clocks[i - 1], clocks[0] - before, mask))
 			break;
 		uint64_t direct = clock_advance(before, clocks[i], mask);
 		if (direct != clocks[i] && ((is_outside && !walker_is_past_end(walker, direct)) ||
@@ -137,6 +155,20 @@ static size_t find_narrow_return(struct lookahead *ahead, uint64_t before)
 			return i;
 	}
 	return 0;
+}
+
+static bool is_suspect(struct lookahead *ahead, uint64_t before)
+{
+	const struct walker *walker = ahead->walker;
+	if (!walker->seeks_suspects || ahead->mask == UINT64_MAX ||
+	    !stamp_is_suspect(ahead->mask, before, ahead->clocks[0], UINT64_MAX))
+		return false;
+	struct decoder next = walker->decoder;
+	next.needed = 0;
+	uint64_t mask = header_skip_stamp(&next, walker->head.code);
+	if (!mask && next.needed > next.end && next.needed <= walker->content_end)
+		ahead->needed = MAX(ahead->needed, next.needed);
+	return mask == ahead->mask && stamp_is_suspect(mask, before, ahead->clocks[0], next.clock);
 }
 
 struct stamp_damage walker_stamp_damage(const struct walker *walker,
@@ -149,7 +181,8 @@ struct stamp_damage walker_stamp_damage(const struct walker *walker,
 	struct lookahead ahead = { walker, &copy, stamp_mask(stamp), { after }, 1 };
 	size_t index = ahead.mask == UINT64_MAX ? find_wide_return(&ahead, before)
 						: find_narrow_return(&ahead, before);
+	bool suspect = is_suspect(&ahead, before);
 	if (ahead.needed && (ahead.needed - walker->decoder.bit) / 8 < LIMIT_EVENT_BYTES)
 		return (struct stamp_damage){ .needed = ahead.needed };
-	return (struct stamp_damage){ index };
+	return (struct stamp_damage){ index, suspect };
 }

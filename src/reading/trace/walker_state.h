@@ -53,6 +53,7 @@ struct walker {
 	bool skips_values; /* events come with a class and a time, and no values to read */
 	size_t read_size;
 	bool believes_stamps; /* every narrow timestamp that falls has wrapped */
+	bool takes_suspects; /* none is held against later times; see walker_wraps.c */
 	struct problems *problems; /* or NULL */
 	describe_fn *describe; /* for the problem of an event that is left out; or NULL */
 	void *describe_arg;
@@ -95,7 +96,8 @@ struct walker {
 	int64_t key; /* of the last event read, wanted or not */
 	int64_t max_key; /* the next packet's min_key */
 	bool has_range; /* its own begin and end are there, and in order */
-	enum { WRAPS_UNCHECKED, WRAPS_FIT, WRAPS_OVERRUN } wraps; /* that range, if all are taken */
+	struct packet_wraps wraps;
+	bool seeks_suspects; /* later times may show one to be damaged */
 	/* Of the clock, to the last event. UINT64_MAX where a walk resumes, at a believed event. */
 	uint64_t last_step;
 	uint64_t sure_start, sure_end; /* as a stretch has them */
@@ -106,7 +108,10 @@ struct walker {
 	 */
 	uint64_t quick_end; /* 0 unless the clock is at the key, and in the packet's range */
 	uint64_t last_cycle, first_wanted_cycle;
-	uint64_t slight_step, longest_step; /* see walker_step_is_usual() */
+	/* See walker_stamps.h. */
+	uint64_t narrow_mask; /* of the narrowest timestamp that is judged, or UINT64_MAX */
+	uint64_t slight_step, longest_step;
+	uint64_t suspect_mask; /* all ones if it @seeks_suspects, else 0 */
 	const bool *wanted_here; /* by class of this trace */
 	/* If @counts_ns, a time is this plus the clock. Else 0: times are converted later. */
 	uint64_t time_offset;
