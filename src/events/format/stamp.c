@@ -81,11 +81,23 @@ static char *put_difference(char *at, struct stamp_prefix *prefix, const char *b
 	return end;
 }
 
+/* After the bracket. In a slow stream, making the date anew would be half of all the work. */
+static char *put_next_date(const struct stamper *stamper, char *at, int64_t time)
+{
+	const struct stamp_prefix *last = &stamper->time;
+	uint64_t ns = (uint64_t)floor_remainder(time, NS_PER_S);
+	if (!last->duration || last->start - ((uint64_t)time - ns) >= NS_PER_S)
+		return put_date(at, time, stamper->style);
+	size_t length = last->length - strlen("[.0");
+	memcpy(at, last->text + 1, length);
+	return put_fraction(at + length, ns);
+}
+
 static char *put_txt_stamp(struct stamper *stamper, char *at, int64_t time)
 {
 	bool is_date = stamper->style != STAMP_SECONDS;
 	*at = '[';
-	char *end = is_date ? put_date(at + 1, time, stamper->style) : put_seconds(at + 1, time);
+	char *end = is_date ? put_next_date(stamper, at + 1, time) : put_seconds(at + 1, time);
 	/* The last digits of negative seconds count down. */
 	if (is_date || time >= 0)
 		remember(&stamper->time, at, end, time,
