@@ -1,5 +1,5 @@
 /* spans/syscalls: a thread is in one call at a time, and an exit of another call ends no row. */
-#include "rows/table_reader.h"
+#include "engine/engine.h"
 #include "system/syscall.h"
 
 struct open_call {
@@ -35,7 +35,8 @@ static void take_exit(struct run *run, struct open_call *open)
 static void step(struct run *run, const struct chapter_event *event)
 {
 	struct state_key key = key_of_emitter(run, 0);
-	struct open_call *open = state_find(run->state, key);
+	bool follows_exit = event->action == EVENT_SYSCALL_ENTRY && event->flags & EVENT_IS_IN_TURN;
+	struct open_call *open = follows_exit ? NULL : state_find(run->state, key);
 	if (event->action == EVENT_SYSCALL_EXIT) {
 		take_exit(run, open);
 	} else if (event->action == EVENT_SYSCALL_ENTRY) {
@@ -66,7 +67,7 @@ static const struct span_column columns[] = {
 static size_t put_payload(struct run *run, const struct event *event)
 {
 	if (event)
-		table_reader_put_payload(run_reader(run, event->class), event, &run->scratch);
+		payload_put(engine_payload(run->engine, event->class), event, &run->scratch);
 	return run->scratch.length;
 }
 

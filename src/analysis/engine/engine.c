@@ -18,11 +18,13 @@ struct loaded_prescan {
 struct engine *engine_create(const struct engine_options *options, const struct meanings *meanings)
 {
 	struct engine *engine = xmalloc(sizeof(*engine));
-	*engine = (struct engine){
-		*options, meanings, .prescan_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
-		.readers = xcalloc(meanings->catalog->tables.count, sizeof(*engine->readers)),
-		.mutex = PTHREAD_MUTEX_INITIALIZER
-	};
+	*engine = (struct engine){ *options,
+				   meanings,
+				   .prescan_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
+				   .readers = xcalloc(meanings->catalog->tables.count,
+						      sizeof(*engine->readers)),
+				   xcalloc(meanings->class_count, sizeof(*engine->payloads)),
+				   .mutex = PTHREAD_MUTEX_INITIALIZER };
 	return engine;
 }
 
@@ -57,6 +59,7 @@ void engine_destroy(struct engine *engine)
 	for (size_t i = 0; i < engine->meanings->catalog->tables.count; i++)
 		table_reader_destroy(engine->readers[i]);
 	free((void *)engine->readers);
+	free((void *)engine->payloads);
 	free(engine->tables.items);
 	free(engine->prescans.items);
 	free(engine->idle.items);

@@ -30,6 +30,7 @@ struct engine {
 	pthread_mutex_t prescan_mutex; /* recursive, since one may need another */
 	VECTOR(struct loaded_prescan) prescans;
 	_Atomic(struct table_reader *) *readers; /* by table of the catalog, once it is needed */
+	_Atomic(const struct template *) *payloads; /* those readers', by class */
 
 	pthread_mutex_t mutex; /* over the rest */
 	VECTOR(struct span_table *) tables;
@@ -96,6 +97,16 @@ static inline const struct table_reader *engine_reader(struct engine *engine, ui
 	struct table *table = engine->meanings->catalog->classes[class].table;
 	const struct table_reader *reader = engine->readers[table->index];
 	return likely(reader) ? reader : engine_make_reader(engine, table);
+}
+
+/* For payload_put(). Through its reader, it would be five loads away. */
+static inline const struct template *engine_payload(struct engine *engine, uint32_t class)
+{
+	const struct template *payload = engine->payloads[class];
+	if (unlikely(!payload))
+		engine->payloads[class] = payload =
+			table_reader_payload(engine_reader(engine, class), class);
+	return payload;
 }
 
 /* Memory for one chapter at a time, to be given back. */

@@ -34,6 +34,7 @@ struct pass {
 	const struct schedule *schedule;
 	const struct thread_table *table;
 	int64_t first_key;
+	bool has_implied; /* switches, on any CPU */
 	uint32_t ordinal;
 	size_t event_note, event_notes_end, thread_note, thread_notes_end;
 	int64_t thread_note_key; /* of the next one; INT64_MAX if there is none */
@@ -241,17 +242,16 @@ static ALWAYS_INLINE void find_emitter(const struct pass *pass, struct chapter_e
 	event->flags |= EVENT_THREAD_IS_INFERRED | (is_unsure ? EVENT_THREAD_IS_UNSURE : 0);
 }
 
-/* Without a branch, since which events are of calls cannot be predicted. */
-static ALWAYS_INLINE void follow_calls(struct pass *pass, struct chapter_event *event,
+/* Returns whether it is in turn. Which events are of calls is too random for a branch. */
+static ALWAYS_INLINE bool follow_calls(struct pass *pass, uint32_t thread, unsigned int flags,
 				       const struct class_meaning *meaning)
 {
-	bool counts =
-		(meaning->call_after != 0) &
-		((event->flags & (EVENT_THREAD_IS_REAL | EVENT_IS_VOID)) == EVENT_THREAD_IS_REAL);
-	uint64_t *last = &pass->calls[counts ? event->thread % CALL_PLACES : CALL_PLACES];
-	event->flags |=
-		(counts & (*last == meaning->call_before + event->thread)) * EVENT_IS_IN_TURN;
-	*last = meaning->call_after + event->thread;
+	bool counts = (meaning->call_after != 0) &
+		      ((flags & (EVENT_THREAD_IS_REAL | EVENT_IS_VOID)) == EVENT_THREAD_IS_REAL);
+	uint64_t *last = &pass->calls[counts ? thread % CALL_PLACES : CALL_PLACES];
+	bool is_in_turn = counts & (*last == meaning->call_before + thread);
+	*last = meaning->call_after + thread;
+	return is_in_turn;
 }
 
 static void add_death(struct pass *pass, int64_t key, uint32_t thread, enum note_kind kind)
@@ -301,7 +301,7 @@ static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
 	}
 	const struct class_meaning *meaning = &meanings->classes[event->class];
 	uint32_t cpu = find_cpu(pass, meanings->traces[meaning->trace].host, event->cpu);
-	if (cpu)
+	if (unlikely(pass->has_implied) && cpu)
 		make_implied(pass, cpu - 1, event->key);
 	find_emitter(pass, event, meaning, cpu);
 	if (cpu && event->thread == attribution->cpus[cpu - 1].thread) {
@@ -340,15 +340,16 @@ static ALWAYS_INLINE void take_event(struct pass *pass, uint32_t index)
 		event->flags &= EVENT_IS_VOID;
 	}
 	/* Only the first few threads are idle, and only events that name none stand for any. */
+	unsigned int flags = event->flags;
 	if (event->thread > meanings->trace_count &&
 	    (event->thread != event->other || thread_is_known(pass->table, event->thread)))
-		event->flags |= EVENT_THREAD_IS_REAL;
-	follow_calls(pass, event, meaning);
+		flags |= EVENT_THREAD_IS_REAL;
+	bool is_in_turn = follow_calls(pass, event->thread, flags, meaning);
+	event->flags = (uint16_t)(flags | is_in_turn * EVENT_IS_IN_TURN);
+	uint32_t sort =
+		flags & EVENT_IS_VOID ? SORT_OF_VOIDS : sort_of_class(event->class, is_in_turn);
 	vector_push(&attribution->order, index);
-	vector_push(&attribution->sorts,
-		    event->flags & EVENT_IS_VOID
-			    ? SORT_OF_VOIDS
-			    : sort_of_class(event->class, event->flags & EVENT_IS_IN_TURN));
+	vector_push(&attribution->sorts, sort);
 	if (note && note->kind != NOTE_VOID) {
 		event->flags |= EVENT_ENDS_THREAD;
 		add_death(pass, event->key, event->thread, note->kind);
@@ -382,6 +383,12 @@ struct error *attribution_load(struct attribution *attribution, size_t chapter, 
 			     roster[1].thread_notes,
 			     INT64_MIN };
 	start(&pass, roster);
+	for (uint32_t cpu = 0; cpu < schedule->cpus.count; cpu++) {
+		const struct cpu *own = &schedule->cpus.items[cpu];
+		uint32_t next = attribution->cpus[cpu].implied_count;
+		pass.has_implied |=
+			next < own->implied.count && own->implied.items[next].key <= range->end.key;
+	}
 	if (schedule->gaps.list.count)
 		vector_reserve(&attribution->turn_starts, events->list.count);
 	for (size_t i = 0; i < events->order.count; i++) {

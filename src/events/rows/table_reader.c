@@ -455,10 +455,13 @@ const struct field_run *table_reader_plain_run(const struct table_reader *reader
 	return find_class(reader, class)->plain;
 }
 
-void table_reader_put_payload(const struct table_reader *reader, const struct event *event,
-			      struct buffer *out)
+const struct template *table_reader_payload(const struct table_reader *reader, uint32_t class)
 {
-	const struct template *payload = &find_class(reader, event->class)->payload;
+	return &find_class(reader, class)->payload;
+}
+
+void payload_put(const struct template *payload, const struct event *event, struct buffer *out)
+{
 	char *at = put_literal(buffer_reserve(out, payload->bound), payload->steps->before);
 	if (likely(event->bytes))
 		template_render_rest(at, payload, source_of_bytes(event->bytes), out);

@@ -29,8 +29,10 @@ void table_reader_read_varying(const struct table_reader *reader, struct event *
 /* How the bytes of an event of @class are laid out, where it comes with any. */
 const struct field_run *table_reader_plain_run(const struct table_reader *reader, uint32_t class);
 
+/* For payload_put(). */
+const struct template *table_reader_payload(const struct table_reader *reader, uint32_t class);
+
 /* Appends the "payload" object of @event's line in jsonl: the bytes of a DATUM_JSON. */
-void table_reader_put_payload(const struct table_reader *reader, const struct event *event,
-			      struct buffer *out);
+void payload_put(const struct template *payload, const struct event *event, struct buffer *out);
 
 #endif
