@@ -94,8 +94,8 @@ static struct error *render_to_keep(struct measuring *measuring, size_t part, ui
 	struct buffer *bytes = &measuring->kept[part];
 	buffer_renew(bytes, measuring->latest_size);
 	TRY(measuring->parts->ops->render(measuring->parts, part, bytes));
-	*size = measuring->latest_size = bytes->length;
-	if (*size && (measuring->kept_bytes += *size) <= measuring->share)
+	measuring->latest_size = *size = bytes->length;
+	if (*size && atomic_fetch_add(&measuring->kept_bytes, *size) + *size <= measuring->share)
 		buffer_trim(bytes);
 	else
 		buffer_deinit(bytes);
