@@ -79,10 +79,18 @@ START_TEST(the_timeline_goes_on_and_says_so)
 	ck_assert(has(&sample, ".ctffs/log", "goes on without spans/job_begin..job_end"));
 }
 
+START_TEST(indexing_goes_on_and_says_so)
+{
+	AUTO_SAMPLE sample = open_jobs(LIMIT + 1);
+	assert_ok(volume_index(sample.volume));
+	ck_assert(has(&sample, ".ctffs/log", "goes on without spans/job_begin..job_end"));
+}
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_test(tests, as_many_as_the_limit_are_read);
 	add_table_test(tests, one_more_refuses_only_its_table, refused);
 	tcase_add_test(tests, the_profile_goes_on_and_says_so);
+	tcase_add_test(tests, indexing_goes_on_and_says_so);
 	tcase_add_test(tests, the_timeline_goes_on_and_says_so);
 }

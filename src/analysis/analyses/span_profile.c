@@ -2,6 +2,7 @@
 #include "analyses/registry.h"
 #include "base/histogram.h"
 #include "engine/reducer.h"
+#include "engine/usable_tables.h"
 #include "rows/row_list.h"
 
 /* Of the spans with one name in one table. Doubtful ones are only counted. */
@@ -173,8 +174,12 @@ static void list_figures(struct row_source *rows, const char *table, struct figu
 	row_list_add(rows, row);
 }
 
-static struct error *make_rows(struct engine *engine, const struct row_scope *scope,
-			       struct row_source **ret)
+struct request {
+	const struct row_scope *scope;
+	struct row_source **ret;
+};
+
+static struct error *add_up(const struct plan *plan, void *arg)
 {
 	static const struct reducer reducer = {
 		.name = "spans",
@@ -186,24 +191,28 @@ static struct error *make_rows(struct engine *engine, const struct row_scope *sc
 		.merge = merge,
 		.deinit = deinit,
 	};
-	AUTO(span_tables) tables = { 0 };
-	AUTO(span_tables) left_out = { 0 };
-	span_tables_find(&tables, engine, engine->schedule->selection->table_counts);
-	TRY(span_tables_keep_usable(&tables, engine, &left_out));
-	AUTO(plan) plan;
-	TRY(plan_init(&plan, engine, tables.list.items, tables.list.count));
+	const struct request *request = arg;
 	struct span_profile profile = { 0 };
-	struct error *err = plan.table_count ? reduce(&(struct reduction){ &reducer, &plan, scope },
-						      &profile.sum)
-					     : NULL;
+	struct error *err = plan->table_count
+				    ? reduce(&(struct reduction){ &reducer, plan, request->scope },
+					     &profile.sum)
+				    : NULL;
 	if (!err) {
-		*ret = row_list_create(schedule_index(engine->schedule), columns);
+		*request->ret = row_list_create(schedule_index(plan->engine->schedule), columns);
 		vector_sort(&profile.list, compare_figures);
 		vector_for_each(figures, &profile.list)
-			list_figures(*ret, plan.tables[figures->table]->path, figures);
+			list_figures(*request->ret, plan->tables[figures->table]->path, figures);
 	}
 	deinit(&profile.sum);
 	return err;
+}
+
+static struct error *make_rows(struct engine *engine, const struct row_scope *scope,
+			       struct row_source **ret)
+{
+	AUTO(span_tables) tables = { 0 };
+	span_tables_find(&tables, engine, engine->schedule->selection->table_counts);
+	return span_tables_run_usable(&tables, engine, add_up, &(struct request){ scope, ret });
 }
 
 const struct summary spans_summary = { "spans", make_rows };

@@ -6,8 +6,6 @@
  */
 #include "engine/driver.h"
 
-#include <errno.h>
-
 #include "engine/history.h"
 
 /* At the trace's end, a checkpoint has the whole state. A larger one is not kept. */
@@ -449,49 +447,4 @@ static struct error *catch_up(const struct plan *plan, size_t first, size_t end)
 {
 	return pool_for(engine_context(plan->engine)->pool, end - first, catch_up_with,
 			&(struct catching_up){ plan, first });
-}
-
-/* Limits */
-
-static void ignore_row(struct span_sink *sink, const struct span_row *row)
-{
-	(void)sink;
-	(void)row;
-}
-
-/* Running the last chapter needs all before it, or the checkpoint that shows that they passed. */
-static struct error *check_limit(struct engine *engine, struct span_table *table)
-{
-	const uint64_t *counts = engine->schedule->selection->table_counts;
-	if (span_table_beginnings(table, engine->meanings, counts) <=
-	    engine_context(engine)->most_open_spans)
-		return NULL;
-	AUTO(plan) plan;
-	TRY(plan_init(&plan, engine, &table, 1));
-	struct span_sink sink = { &SCOPE_ALL, .is_light = true, .take = ignore_row };
-	return plan_run(&plan, engine_chapter_count(engine), &sink);
-}
-
-struct error *span_tables_keep_usable(struct span_tables *tables, struct engine *engine,
-				      struct span_tables *left_out)
-{
-	size_t kept = 0;
-	for (size_t i = 0; i < tables->list.count; i++) {
-		struct span_table *table = tables->list.items[i];
-		struct error *err = engine_prepare(engine, table);
-		if (!err)
-			err = check_limit(engine, table);
-		if (err && err->code != EFBIG)
-			return err;
-		if (!err) {
-			tables->list.items[kept++] = table;
-			continue;
-		}
-		error_append(err, "; profile/ goes on without spans/%s", table->path);
-		engine_log(engine, err->message);
-		error_destroy(err);
-		vector_push(&left_out->list, table);
-	}
-	tables->list.count = kept;
-	return NULL;
 }

@@ -52,8 +52,4 @@ struct span_tables {
 
 DEFINE_VECTOR_DEINIT(span_tables, list);
 
-/* Moves the tables in which too many spans are open to @left_out, and names them in the log. */
-struct error *span_tables_keep_usable(struct span_tables *tables, struct engine *engine,
-				      struct span_tables *left_out);
-
 #endif

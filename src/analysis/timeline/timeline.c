@@ -15,6 +15,7 @@
 #include "base/limits.h"
 #include "engine/crossing.h"
 #include "engine/history.h"
+#include "engine/usable_tables.h"
 #include "event/time.h"
 #include "format/layout.h"
 #include "timeline/arrows.h"

@@ -11,6 +11,7 @@
 #include "base/interrupt.h"
 #include "engine/history.h"
 #include "engine/long_spans.h"
+#include "engine/usable_tables.h"
 #include "index/cache.h"
 #include "operand/operand.h"
 #include "paths/volume_private.h"
@@ -330,23 +331,25 @@ struct ownership volume_ownership(struct volume *volume)
 	return *ownership;
 }
 
+static struct error *index_plan(const struct plan *plan, void *arg)
+{
+	(void)arg;
+	return plan_index(plan);
+}
+
 static struct error *index_analyses(struct snapshot *snapshot)
 {
 	AUTO(span_tables) tables = { 0 };
-	AUTO(span_tables) left_out = { 0 };
 	TRY(snapshot_listed_spans(snapshot, &tables));
 	if (!tables.list.count)
 		return NULL;
 	struct engine *engine;
 	TRY(snapshot_load_engine(snapshot, &engine));
-	TRY(span_tables_keep_usable(&tables, engine, &left_out));
 	/* It is not listed, but profile/threads and profile/cpus are made of it. */
 	struct span_table *cpu_time = engine_table_of(engine, &cpu_time_tracker);
 	if (span_table_is_declared(cpu_time))
 		vector_push(&tables.list, cpu_time);
-	AUTO(plan) plan;
-	TRY(plan_init(&plan, engine, tables.list.items, tables.list.count));
-	return plan_index(&plan);
+	return span_tables_run_usable(&tables, engine, index_plan, NULL);
 }
 
 struct error *volume_index(struct volume *volume)
