@@ -96,6 +96,15 @@ START_TEST(chapters_give_each_event_once_and_in_order)
 	ck_assert_uint_eq(bytes, events * EVENT_BYTES);
 }
 
+START_TEST(many_streams_make_no_larger_chapters)
+{
+	AUTO(cut_trace) trace = cut_trace_create(
+		(struct shape){ .streams = 400, .events = 100, .stream_step = 1, .stride = 400 });
+	ck_assert_uint_ge(trace.chapters->list.count, 4);
+	vector_for_each(chapter, &trace.chapters->list)
+		ck_assert_uint_le(chapter->input_bytes, 6 * MIB);
+}
+
 START_TEST(appending_keeps_the_cuts)
 {
 	struct shape shape = shapes[0];
@@ -129,6 +138,7 @@ START_TEST(keys_are_found)
 void unit_add_tests(TCase *tests)
 {
 	add_table_test(tests, chapters_give_each_event_once_and_in_order, shapes);
+	tcase_add_test(tests, many_streams_make_no_larger_chapters);
 	tcase_add_test(tests, appending_keeps_the_cuts);
 	tcase_add_test(tests, keys_are_found);
 }

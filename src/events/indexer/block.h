@@ -2,9 +2,9 @@
  * What the index knows about events: how many of each class there are and, if they were measured,
  * how long their lines are, block by block.
  *
- * A block is about 64 KiB of one stream: what a seek decodes. A run is up to 64 blocks in a row, or
- * more in a wide unit: what is stored as one record. A run's outline is all its blocks taken as
- * one; only outlines have to be in memory.
+ * A block is about 64 KiB of one stream, or less among very many: what a seek decodes. A run is up
+ * to 4 MiB of blocks in a row, or more in a wide unit: what is stored as one record. A run's
+ * outline is all its blocks taken as one; only outlines have to be in memory.
  */
 #ifndef CTFFS_INDEXER_BLOCK_H
 #define CTFFS_INDEXER_BLOCK_H
@@ -34,6 +34,9 @@ struct totals encoded_totals_sum(struct encoded_totals encoded, enum layout layo
 /* For `for (in = encoded_totals_classes(encoded); class_totals_next(&in, &totals);)`. */
 struct varint_reader encoded_totals_classes(struct encoded_totals encoded);
 bool class_totals_next(struct varint_reader *in, struct class_totals *ret);
+
+/* A kernel trace has 2,000 events in it, and needs 500 bytes of index for their 40 classes. */
+#define BLOCK_INPUT_BYTES (64 * KIB)
 
 /* From its first event to just after its last. Never empty. */
 struct block {

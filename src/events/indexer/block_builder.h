@@ -9,9 +9,6 @@
 #include "format/length_counter.h"
 #include "indexer/block.h"
 
-/* A kernel trace has 2,000 events in it, and needs 500 bytes of index for their 40 classes. */
-#define BLOCK_INPUT_BYTES (64 * KIB)
-
 struct block_builder {
 	/* The caller starts its walks, and may set its options. */
 	struct walker walker;

@@ -1,5 +1,7 @@
 #include "indexer/packet_unit.h"
 
+#include "indexer/block.h"
+
 /* A few milliseconds of work: a narrow window decodes little more than it needs. */
 #define UNIT_BYTES MIB
 
@@ -17,7 +19,8 @@ struct packet_unit packet_unit_cut(const struct unit_cutter *cutter, const struc
 	struct packet_unit unit = { .first_packet = first,
 				    .hash = hash_u64(list->schema->lineage,
 						     (uint64_t)cutter->origin),
-				    .width = width };
+				    .width = width,
+				    .block_bytes = cutter->block_bytes };
 	struct packet_reader reader = { list->encoded };
 	uint32_t next = first;
 	for (; next < end && unit.bytes < (uint64_t)width * UNIT_BYTES; next++) {
@@ -39,5 +42,7 @@ struct packet_unit packet_unit_cut(const struct unit_cutter *cutter, const struc
 		unit.hash = hash_u64(unit.hash, STAMP_SECONDS);
 	if (width > 1)
 		unit.hash = hash_bytes(unit.hash, &width, sizeof(width));
+	if (unit.block_bytes != BLOCK_INPUT_BYTES)
+		unit.hash = hash_u64(unit.hash, unit.block_bytes);
 	return unit;
 }

@@ -20,6 +20,7 @@ struct packet_unit {
 	uint64_t owner; /* of its records: the identity of its last packet's file */
 	uint64_t bytes;
 	uint32_t width; /* 1 unless it is wide */
+	uint32_t block_bytes; /* of input */
 	bool is_part;
 	/* Empty until a window needs them. Under trace_index.parts_mutex. */
 	VECTOR(struct packet_unit) parts;
@@ -40,6 +41,7 @@ struct unit_cutter {
 	const struct file_packets *packets_by_file;
 	int64_t origin;
 	enum stamp_style stamp_style;
+	uint32_t block_bytes;
 };
 
 /* The least width at which @bytes of packets make no more than about @most_units. */

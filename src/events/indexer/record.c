@@ -3,7 +3,7 @@
 #include "format/layout.h"
 
 /* Raise this when blocks are encoded differently, or would end at other events. */
-#define BLOCK_VERSION 1
+#define BLOCK_VERSION 2
 
 static const struct {
 	const char *name;

@@ -164,6 +164,7 @@ void stream_index_keep_units(struct stream_index *stream_index, const struct str
 			vector_push(&stream_index->units,
 				    (struct packet_unit){ stream_index, unit->first_packet,
 							  unit->end_packet, unit->hash, unit->owner,
-							  unit->bytes, unit->width });
+							  unit->bytes, unit->width,
+							  unit->block_bytes });
 	}
 }

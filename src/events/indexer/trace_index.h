@@ -30,6 +30,7 @@ struct trace_index {
 	 * It differs between copies of a trace, so it is for keys and never for output.
 	 */
 	uint64_t fingerprint;
+	uint32_t block_bytes; /* of input, in each block */
 	uint64_t total_bytes; /* of all units */
 	_Atomic uint64_t indexed_bytes; /* of those that have an index */
 

@@ -3,6 +3,11 @@
 #include "indexer/stream_growth.h"
 #include "indexer/trace_index.h"
 
+/* Of one block from each stream. From 97 streams on, blocks are smaller to stay within it. */
+#define MOST_BYTES_ACROSS (6 * MIB)
+/* The index of a kernel trace is then a tenth of its size. */
+#define LEAST_BLOCK_BYTES (4 * KIB)
+
 struct scan {
 	struct trace_index *trace_index;
 	const struct trace_index *earlier;
@@ -109,7 +114,7 @@ static void note_ranges(struct trace_index *trace_index, const struct stream_ind
 static struct unit_cutter cutter_of(const struct trace_index *trace_index)
 {
 	return (struct unit_cutter){ trace_index->packets_by_file, trace_index->origin,
-				     trace_index->context->stamp_style };
+				     trace_index->context->stamp_style, trace_index->block_bytes };
 }
 
 /* A growing trace keeps narrow units, since each change indexes the last of a stream again. */
@@ -121,6 +126,37 @@ static uint32_t unit_width(const struct trace_index *trace_index)
 	vector_for_each(data_file, &trace_index->trace_set->files)
 		bytes += (*data_file)->stream ? (*data_file)->file.state.size : 0;
 	return packet_unit_width(bytes, trace_index->context->most_units);
+}
+
+/* How many streams of more than a block are recorded at a time, on average. */
+static double count_concurrent_streams(const struct trace_index *trace_index)
+{
+	double total = 0, longest = 1, open_ended = 0;
+	for (size_t i = 0; i < trace_index->trace_set->streams.count; i++) {
+		const struct stream_index *stream_index = &trace_index->stream_indexes[i];
+		uint64_t bytes = 0;
+		vector_for_each(file, &stream_index->stream->files)
+			bytes += (*file)->file.state.size;
+		if (bytes <= BLOCK_INPUT_BYTES / 2 || stream_index->first_time == TIME_NONE)
+			continue;
+		struct packet last =
+			packet_list_get(&stream_index->list, stream_index->list.packet_count - 1);
+		open_ended += last.end == TIME_NONE && stream_index->list.packet_count == 1;
+		int64_t end = MAX(MAX(last.end, last.first_time), stream_index->first_time);
+		total += (double)((wide_int)end - stream_index->first_time);
+		longest = MAX(longest, (double)((wide_int)end - trace_index->origin));
+	}
+	return open_ended + total / longest;
+}
+
+/* A chapter has at least a block of each stream, and is held in memory whole. */
+static uint32_t block_bytes(const struct trace_index *trace_index)
+{
+	double streams = count_concurrent_streams(trace_index);
+	uint32_t bytes = BLOCK_INPUT_BYTES;
+	while (bytes > LEAST_BLOCK_BYTES && streams * bytes > MOST_BYTES_ACROSS)
+		bytes /= 2;
+	return bytes;
 }
 
 static void cut_units(struct trace_index *trace_index)
@@ -151,6 +187,9 @@ static struct error *run_scan(struct scan *scan)
 		     stream_index->first_time < trace_index->origin))
 			trace_index->origin = stream_index->first_time;
 	}
+	/* Blocks keep their size while a trace is followed, so that they stay the same. */
+	trace_index->block_bytes =
+		scan->earlier ? scan->earlier->block_bytes : block_bytes(trace_index);
 	for (size_t rank = 0; rank < count; rank++)
 		keep_units_and_ranges(scan, rank);
 	cut_units(trace_index);

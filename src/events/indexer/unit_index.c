@@ -87,7 +87,9 @@ static struct error *decode_unit(const struct unit_indexer *indexer, const struc
 	block_builder_init(&builder, indexer->formats->catalog, list, unit->first_packet,
 			   &ret->runs);
 	/* Twice what a unit of its width has as a rule, so that most are one run. */
-	builder.runs.most_blocks = MAX(BLOCKS_PER_RUN, (size_t)unit->width * 32);
+	builder.runs.most_blocks = MAX(BLOCKS_PER_RUN, (size_t)unit->width * 32) *
+				   (BLOCK_INPUT_BYTES / unit->block_bytes);
+	builder.input_bytes = unit->block_bytes;
 	if (indexer->context->tiny_block_bytes)
 		builder.input_bytes = indexer->context->tiny_block_bytes;
 	if (ret->kind == RECORD_LENGTHS)

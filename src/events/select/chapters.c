@@ -16,13 +16,11 @@
 
 /*
  * A chapter decodes part of one block a stream in vain, so it grows with the streams that start
- * blocks in it, to four blocks each. But what it gives is held in memory whole.
+ * blocks in it. But what it gives is held in memory whole, so among still more streams it is the
+ * blocks that shrink.
  */
-#define BYTES_PER_STREAM (256 * KIB)
-#define MOST_CHAPTER_BYTES (16 * MIB)
-
-/* A block that ends early has many or wide events for its size. A stream's first gets this too. */
-#define LEAST_CREDIT (32 * KIB)
+#define BLOCKS_PER_STREAM 4
+#define BLOCKS_IN_LARGEST 256
 
 struct chapter_block {
 	struct stream_range range;
@@ -227,11 +225,14 @@ static void end_chapter(struct cutter *cutter, struct merge_pos end)
 static void take_block(struct cutter *cutter, struct cut_stream *stream)
 {
 	const struct chapter_block *block = &stream->blocks.list.items[stream->next++];
-	uint64_t size = MIN(MAX(cutter->starting_streams * BYTES_PER_STREAM, LEAST_CHAPTER_BYTES),
-			    MOST_CHAPTER_BYTES);
-	if (cutter->chapters->selection->trace_index->context->tiny_block_bytes)
-		size = 2 * LEAST_CREDIT;
-	cutter->credit += MAX(stream->previous_bytes, LEAST_CREDIT);
+	const struct trace_index *trace_index = cutter->chapters->selection->trace_index;
+	uint64_t blocks = MIN(cutter->starting_streams * BLOCKS_PER_STREAM, BLOCKS_IN_LARGEST);
+	uint64_t size = MAX(blocks * trace_index->block_bytes, LEAST_CHAPTER_BYTES);
+	if (trace_index->context->tiny_block_bytes)
+		size = trace_index->block_bytes;
+	/* A block that ends early has many or wide events for its size. A stream's first counts
+	 * too. */
+	cutter->credit += MAX(stream->previous_bytes, trace_index->block_bytes / 2);
 	stream->previous_bytes = block->input_bytes;
 	if (cutter->credit >= size)
 		end_chapter(cutter, block_start(block));

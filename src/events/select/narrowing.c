@@ -147,6 +147,7 @@ static struct error *narrow_by_block(const struct narrowing *narrowing,
 	AUTO(block_builder) builder;
 	block_builder_init(&builder, trace_index->trace_set->catalog, packets_of(source),
 			   source->unit->first_packet, ret);
+	builder.runs.most_blocks *= BLOCK_INPUT_BYTES / source->unit->block_bytes;
 	if (narrowing->measures)
 		block_builder_measure(&builder, trace_index->formats, trace_index->origin);
 	builder.walker.from_key = narrowing->from;

@@ -1,8 +1,8 @@
 /* A view's blocks, read from the index a run at a time. */
 #include "view/block_sources.h"
 
-/* What a block holds, unless it is the last of its unit. */
-#define USUAL_INPUT (64 * KIB)
+/* Blocks are joined only while their lines fit a segment. */
+#define MOST_JOINED_TEXT MIB
 
 struct index_blocks {
 	struct block_source source;
@@ -26,7 +26,38 @@ static uint64_t input_of(const struct block *block)
 {
 	return block->start.at.packet == block->end.packet
 		       ? (block->end.bit - block->start.at.bit) / 8 + 1
-		       : USUAL_INPUT;
+		       : BLOCK_INPUT_BYTES;
+}
+
+/* Whether @next comes so soon after @joined that one walk through both costs less than two. */
+static bool is_near(const struct view_block *joined, const struct view_block *next)
+{
+	if (next->start.at.packet != joined->end.packet)
+		return next->start.at.packet == joined->end.packet + 1;
+	uint64_t first = joined->start.at.packet == joined->end.packet ? joined->start.at.bit : 0;
+	return next->start.at.bit - first < BLOCK_INPUT_BYTES * 8;
+}
+
+/* Small blocks are for chapters. A seek steps through blocks, so it wants them of the usual size.
+ */
+static void join_blocks(struct view_blocks *blocks, size_t most_in_one)
+{
+	size_t count = 0, in_last = most_in_one;
+	vector_for_each(next, &blocks->list) {
+		struct view_block *last = &blocks->list.items[count ? count - 1 : 0];
+		if (in_last++ < most_in_one && is_near(last, next) &&
+		    last->size + next->size <= MOST_JOINED_TEXT) {
+			last->end = next->end;
+			last->last_key = next->last_key;
+			last->likely_last_key = next->likely_last_key;
+			last->size += next->size;
+			last->input = MIN(last->input + next->input, BLOCK_INPUT_BYTES);
+		} else {
+			blocks->list.items[count++] = *next;
+			in_last = 1;
+		}
+	}
+	blocks->list.count = count;
 }
 
 static struct error *read_run(struct index_blocks *blocks, size_t index, struct view_blocks *out)
@@ -44,6 +75,7 @@ static struct error *read_run(struct index_blocks *blocks, size_t index, struct 
 							 block.end, block.last_key, block.last_key,
 							 size, input_of(&block) });
 	}
+	join_blocks(out, BLOCK_INPUT_BYTES / selected->unit->block_bytes);
 	return NULL;
 }
 
