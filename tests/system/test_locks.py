@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from support.fields import S64, U64, Array, Struct
 from support.script import Script, pick
 
 LOCKS, US = "spans/locks", 1000
@@ -173,6 +174,30 @@ def test_perf_may_record_a_futex_call_by_its_number_too(ctffs, tmp_path, number,
     perf(3, "raw_syscalls:sys_exit", 101, id=number, ret=0)
     perf(4, "syscalls:sys_exit_futex", 101, ret=0)
     assert len(pick(ctffs, perf.write(tmp_path), LOCKS, "tid")) == count
+
+
+@pytest.mark.parametrize("machine, futex", [("x86_64", 202), ("aarch64", 98), ("armv7l", 422)])
+def test_perf_may_record_futex_calls_only_by_number(ctffs, tmp_path, machine, futex):
+    perf = Script("kernel", "pid tid")
+    perf.trace.env = {"domain": "kernel", "tracer_name": "perf", "machine": machine}
+    entry, leave, other, lock = "raw_syscalls:sys_enter", "raw_syscalls:sys_exit", 39, 1 << 40
+    perf.classes[entry] = perf.trace.event_class(entry, Struct(id=S64, args=Array(U64, 6)))
+
+    def enter(time, tid, operation, number=futex):
+        perf(time, entry, tid, id=number, args=[lock, operation, 0, 0, 0, 0])
+
+    for tid in 101, 102, 103:
+        enter(tid - 100, tid, FUTEX_WAIT)
+    enter(4, 104, FUTEX_WAIT, other)
+    enter(5, 100, FUTEX_WAKE)
+    perf(6, leave, 104, id=other, ret=0)
+    perf(7, leave, 102, id=other, ret=0)
+    perf(8, leave, 101, id=futex, ret=0)
+    enter(9, 103, FUTEX_WAIT)
+    perf(10, leave, 102, id=futex, ret=0)
+    perf(11, leave, 103, id=futex, ret=-110)
+    found = pick(ctffs, perf.write(tmp_path), LOCKS, "name tid duration_ns holder_tid doubtful")
+    assert found == [(hex(lock), 101, 7, 100, False), (hex(lock), 103, 2, None, False)]
 
 
 def test_a_futex_within_a_mutex_is_not_counted_again(ctffs, tmp_path):

@@ -16,9 +16,11 @@ enum {
 	EVENT_RELEASING, /* beforehand, so it may yet be refused */
 	EVENT_FUTEX,
 	EVENT_FUTEX_EXIT,
+	EVENT_ANY_CALL, /* its number tells whether it is futex() */
+	EVENT_ANY_EXIT,
 };
 
-enum { OWN_ADDRESS, OWN_STATUS, OWN_IP, OWN_OPERATION, OWN_SECOND_ADDRESS };
+enum { OWN_ADDRESS, OWN_STATUS, OWN_IP, OWN_OPERATION, OWN_SECOND_ADDRESS, OWN_REGISTERS };
 
 #define PTHREAD "lttng_ust_pthread:pthread_mutex_"
 #define FUTEX_FIELDS \
@@ -47,11 +49,35 @@ static const struct meaning meanings[] = {
 	{ "*_exit_futex", EVENT_FUTEX_EXIT, { NULL, "ret" } },
 	{ "*_exit_futex_time64", EVENT_FUTEX_EXIT, { NULL, "ret" } },
 	{ "exit_syscall", EVENT_FUTEX_EXIT, { NULL, "ret" } },
+	{ "raw_syscalls:sys_enter", EVENT_ANY_CALL, { [OWN_REGISTERS] = "!args" } },
+	{ "raw_syscalls:sys_exit", EVENT_ANY_EXIT, { NULL, "ret" } },
 	{ NULL },
 };
 /* clang-format on */
 
-static const struct vocabulary vocabulary = { meanings };
+static const struct vocabulary vocabulary = { meanings, .arrays = BIT(OWN_REGISTERS) };
+
+/* perf's calls by number count where numbers have names, unless futex() has its own class too. */
+static const struct bound_meaning *bind_class(const struct span_table *table,
+					      const struct meanings *all, uint32_t index)
+{
+	const struct catalog_class *class = &all->catalog->classes[index];
+	/* The table is still being made. */
+	const struct bound_meaning *own =
+		vocabulary_bind(&vocabulary, all->catalog, class, (struct arena *)&table->arena);
+	bool is_ignored = own->action >= EVENT_ANY_CALL &&
+			  (!all->classes[index].calls.names ||
+			   trace_declares(all->catalog, class->trace, "syscalls:sys_enter_futex"));
+	return is_ignored ? &no_meaning : own;
+}
+
+static uint64_t argument(const struct run *run, unsigned int which)
+{
+	static const uint8_t positions[] = { [OWN_OPERATION] = 1, [OWN_SECOND_ADDRESS] = 4 };
+	const struct field_class *registers = run->own->fields[OWN_REGISTERS];
+	return (uint64_t)(registers ? field_element(run->event, registers, positions[which])
+				    : run_own_integer(run, which));
+}
 
 /* Linux's FUTEX_WAIT, _LOCK_PI, _WAIT_BITSET, _WAIT_REQUEUE_PI and _LOCK_PI2. */
 #define FUTEX_WAITS (BIT(0) | BIT(6) | BIT(9) | BIT(11) | BIT(13))
@@ -98,6 +124,7 @@ struct wait {
 	uint32_t holder;
 	uint32_t has_released; /* the holder, during the wait */
 	uint32_t is_futex;
+	struct syscall call; /* of a futex wait */
 };
 
 /* Its bytes are the key.id of each wait that has seen no release yet. */
@@ -119,10 +146,9 @@ static struct state_key key_of_lock(const struct run *run, uint32_t trace, uint3
 }
 
 static struct state_key key_at_hand(const struct run *run, enum value_kind scope,
-				    unsigned int argument)
+				    unsigned int which)
 {
-	return key_of_lock(run, run->trace, process_at_hand(run), scope,
-			   (uint64_t)run_own_integer(run, argument));
+	return key_of_lock(run, run->trace, process_at_hand(run), scope, argument(run, which));
 }
 
 static struct state_key key_of_awaited(const struct run *run, const struct wait *wait)
@@ -208,9 +234,9 @@ static void release(struct run *run)
 	tell_waiters(run, lock, SCOPE_MUTEX_WAIT);
 }
 
-static void wake(struct run *run, unsigned int argument)
+static void wake(struct run *run, unsigned int which)
 {
-	struct lock *lock = state_find(run->state, key_at_hand(run, SCOPE_FUTEX, argument));
+	struct lock *lock = state_find(run->state, key_at_hand(run, SCOPE_FUTEX, which));
 	if (lock)
 		tell_waiters(run, lock, SCOPE_FUTEX_WAIT);
 }
@@ -220,9 +246,10 @@ static void wake(struct run *run, unsigned int argument)
 static void describe(struct run *run, struct wait *wait, bool is_futex)
 {
 	*wait = (struct wait){ .asker = { ID_NONE, ID_NONE },
-			       .address = (uint64_t)run_own_integer(run, OWN_ADDRESS),
+			       .address = argument(run, OWN_ADDRESS),
 			       .process = process_at_hand(run),
-			       .is_futex = is_futex };
+			       .is_futex = is_futex,
+			       .call = is_futex ? syscall_at_hand(run) : (struct syscall){ 0 } };
 	span_start(run, &wait->span);
 	span_doubt_emitter(run, &wait->span);
 }
@@ -309,7 +336,7 @@ static void take_answer(struct run *run)
 {
 	struct state_key key = key_of_emitter(run, SCOPE_MUTEX_WAIT);
 	struct wait *wait = state_find(run->state, key);
-	if (wait && wait->address == (uint64_t)run_own_integer(run, OWN_ADDRESS)) {
+	if (wait && wait->address == argument(run, OWN_ADDRESS)) {
 		/* With no release, it may have waited on a condition, and held nothing. */
 		if (!wait->has_released && run_duration(run, &wait->span) < LEAST_BLOCKED_NS &&
 		    trace_is_user_space(&run->meanings->traces[run->trace]))
@@ -330,29 +357,43 @@ static bool waits_for_mutex(struct run *run)
 	for (uint32_t session = 0; session < run->meanings->session_count; session++) {
 		const struct wait *wait = state_find(
 			run->state, key_of_thread(SCOPE_MUTEX_WAIT, run->event->thread, session));
-		if (wait && wait->address == (uint64_t)run_own_integer(run, OWN_ADDRESS))
+		if (wait && wait->address == argument(run, OWN_ADDRESS))
 			return true;
 	}
 	return false;
 }
 
 /* Its thread is in another call, so its exit is missing, and nothing tells when that was. */
-static void notice_call(struct run *run, const struct chapter_event *event)
+static void give_up_futex(struct run *run)
 {
-	(void)event;
 	struct wait *wait = state_find(run->state, key_of_emitter(run, SCOPE_FUTEX_WAIT));
-	if (unlikely(wait) && !syscall_may_repeat(run, "futex")) {
+	if (unlikely(wait)) {
 		wait->holder = THREAD_NONE;
 		syscall_abandon(run, &wait->span);
 		remove_wait(run, wait);
 	}
 }
 
+static void notice_call(struct run *run, const struct chapter_event *event)
+{
+	(void)event;
+	if (unlikely(state_find(run->state, key_of_emitter(run, SCOPE_FUTEX_WAIT))) &&
+	    !syscall_may_repeat(run, "futex"))
+		give_up_futex(run);
+}
+
+static bool is_futex_call(struct run *run)
+{
+	struct text name = syscall_name(run, syscall_at_hand(run), run->event->thread, run->key);
+	return text_equals(name, text_of("futex")) || text_equals(name, text_of("futex_time64"));
+}
+
 static void take_futex(struct run *run)
 {
-	uint64_t command =
-		(uint64_t)run_own_integer(run, OWN_OPERATION) & low_mask(FUTEX_COMMAND_BITS);
-	notice_call(run, run->event);
+	give_up_futex(run);
+	if (run->own->action == EVENT_ANY_CALL && !is_futex_call(run))
+		return;
+	uint64_t command = argument(run, OWN_OPERATION) & low_mask(FUTEX_COMMAND_BITS);
 	if (BIT(command) & FUTEX_WAITS && !waits_for_mutex(run))
 		begin_wait(run, SCOPE_FUTEX_WAIT);
 	if (BIT(command) & FUTEX_WAKES)
@@ -366,6 +407,10 @@ static void take_futex_exit(struct run *run)
 	struct wait *wait = state_find(run->state, key_of_emitter(run, SCOPE_FUTEX_WAIT));
 	if (!wait)
 		return;
+	if (run->own->action == EVENT_ANY_EXIT && !syscall_returns(run, wait->call)) {
+		give_up_futex(run);
+		return;
+	}
 	/* It timed out, was interrupted or never slept. */
 	if (run_own_integer(run, OWN_STATUS) != 0)
 		wait->holder = THREAD_NONE;
@@ -400,9 +445,11 @@ static void step(struct run *run, const struct chapter_event *event)
 		release(run);
 		break;
 	case EVENT_FUTEX:
+	case EVENT_ANY_CALL:
 		take_futex(run);
 		break;
 	case EVENT_FUTEX_EXIT:
+	case EVENT_ANY_EXIT:
 		take_futex_exit(run);
 		break;
 	default:
@@ -454,20 +501,19 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker locks_tracker = {
 	.name = "locks",
-	.version = 3,
+	.version = 4,
 	.columns = columns,
 	.shown = SHOWN_ON_THREADS,
-	.begins = BIT(EVENT_ASK) | BIT(EVENT_FUTEX),
-	.ends = BIT(EVENT_ANSWER) | BIT(EVENT_FUTEX_EXIT),
+	.begins = BIT(EVENT_ASK) | BIT(EVENT_FUTEX) | BIT(EVENT_ANY_CALL),
+	.ends = BIT(EVENT_ANSWER) | BIT(EVENT_FUTEX_EXIT) | BIT(EVENT_ANY_EXIT),
 	.others = BIT(EVENT_TRY) | BIT(EVENT_RELEASED) | BIT(EVENT_RELEASING) | CALL_ACTIONS |
 		  BIT(EVENT_EXEC),
-	.vocabulary = &vocabulary,
 	.events = { [TRACER_LTTNG_KERNEL] = "the system call futex, and sched_switch",
 		    [TRACER_LTTNG_UST] =
 			    "lttng_ust_pthread:*, with liblttng-ust-pthread-wrapper.so",
 		    [TRACER_PERF] = "syscalls:sys_enter_futex and syscalls:sys_exit_futex",
 		    [TRACER_ZEPHYR] = "mutex_*, with CONFIG_TRACING_MUTEX" },
-	.prescans = { &symbols_prescan, &lock_symbols },
+	.prescans = { &symbols_prescan, &lock_symbols, &compat_programs_prescan },
 	.value_size = sizeof(struct wait),
 	.has_bytes = true,
 	.step = step,
@@ -476,4 +522,5 @@ const struct tracker locks_tracker = {
 	.finish = finish,
 	.name_row = name_row,
 	.fill_row = fill_row,
+	.bind = bind_class,
 };
