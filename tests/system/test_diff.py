@@ -8,6 +8,7 @@ import pytest
 from support import tracers
 from support.recipes import recipe
 from support.run import PROGRAM, TIMEOUT, records, rows, tool
+from support.script import Script
 from support.trace import Trace
 
 HEADER = "table,name,count_a,count_b,total_ns_a,total_ns_b,p50_ns_a,p50_ns_b,p99_ns_a,p99_ns_b,"
@@ -111,6 +112,16 @@ def test_usage(ctffs, arguments, cause):
 def test_a_run_that_cannot_be_read_gives_no_table(ctffs, pair, tmp_path):
     done = diff(ctffs, "--fail-over=1", pair[0], tmp_path / "missing", status=1)
     assert not done.stdout and b"missing" in done.stderr
+
+
+def test_rules_that_fit_only_one_run_name_the_other(ctffs, tmp_path):
+    for run, event in ("old", "tick"), ("new", "tock"):
+        script = Script()
+        script(1, event, 100)
+        script.write(tmp_path / run)
+    (tmp_path / "rules").write_text('{"spans": {"beat": {"begin": "tick", "end": "tick"}}}')
+    done = diff(ctffs, "-o", "rules=rules", "old", "new", status=1, cwd=tmp_path)
+    assert done.stderr.startswith(b"ctffs: new: rules:1: no event class is named `tick`")
 
 
 @pytest.fixture(scope="module")

@@ -173,7 +173,12 @@ static struct error *read_side(const struct options *options, int index, struct 
 	}
 	AUTO(side) side = { settings.trace };
 	if (!is_mounted_tree(side.operand)) {
-		TRY(volume_open(&settings, &side.volume));
+		struct error *err = volume_open(&settings, &side.volume);
+		/* Rules or a shift may fit only one of the runs. */
+		if (err)
+			return skip_prefix(err->message, side.operand)
+				       ? err
+				       : error_prefix(err, "%s", side.operand);
 		volume_start(side.volume);
 	}
 	if (options->format != DIFF_FOLDED || options->has_limit)
