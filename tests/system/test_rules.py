@@ -116,11 +116,10 @@ def test_the_first_format_opens(first):
     assert first.table("spans/handling", "name duration_ns") == [("uart", 100)]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_files_saved_on_windows(first, encoding):
     want = first.cat("profile/spans.csv")
-    mark = "\ufeff" * ("16" in encoding)
-    first.file.write_bytes((mark + FIRST_FORMAT.replace("\n", "\r\n")).encode(encoding))
+    first.file.write_bytes(("\ufeff" + FIRST_FORMAT.replace("\n", "\r\n")).encode(encoding))
     assert first.cat("profile/spans.csv") == want
     first.file.write_bytes(first.file.read_bytes().replace(b"V", b"\\"))
     assert first.refusal().startswith("8: ")

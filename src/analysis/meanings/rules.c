@@ -166,9 +166,14 @@ static struct error *read_object(struct rule_reader *reader, json_t *json,
 	return NULL;
 }
 
-/* Notepad and PowerShell begin a file with a byte order mark, and may write UTF-16. */
+/* Notepad and PowerShell begin a file with a byte order mark, and may write UTF-16 or UTF-32. */
 static void put_as_utf8(struct buffer *out, const char *bytes, size_t size)
 {
+	if (size >= 4 &&
+	    (memcmp(bytes, "\xff\xfe\0\0", 4) == 0 || memcmp(bytes, "\0\0\xfe\xff", 4) == 0)) {
+		utf8_put_wide(out, (const uint8_t *)bytes + 4, size - 4, 4, !*bytes);
+		return;
+	}
 	if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0)) {
 		utf8_put_wide(out, (const uint8_t *)bytes + 2, size - 2, 2, *bytes == '\xfe');
 		return;
