@@ -104,6 +104,21 @@ def test_true_pauses_are_kept(ctffs, tmp_path, fields, bits):
     check_problems(ctffs, trace)
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [1000] * 9 + [1 << 31, 1000, 1000, 1 << 31] + [1000] * 9,
+        [1 << 27] * 9 + [1 << 31, 5 << 29] + [1 << 27] * 9,
+    ],
+    ids=["burst between pauses", "slow pace"],
+)
+def test_pauses_that_add_up_to_a_wrap_in_a_stream_without_packets(ctffs, tmp_path, steps):
+    times = list(accumulate(steps))
+    trace, _ = stamped(times, 100, packet_header={}, packet_fields={})
+    assert times_of(ctffs, trace.write(tmp_path)) == times
+    check_problems(ctffs, trace)
+
+
 def test_suspects_that_are_alike_are_not_blamed(ctffs, tmp_path):
     times = list(accumulate([1000, 1000, 5 << 29, 5 << 29] * 3 + [1000] * 3))
     trace, _ = stamped(times, 100)

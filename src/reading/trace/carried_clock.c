@@ -50,8 +50,7 @@ bool carried_clock_check(struct carried_clock carried, struct walker *walker, st
 			return false;
 	}
 	uint64_t pace = find_pace(walker);
-	if (pace >= mask / (2 * UNLIKE * UNLIKE) ||
-	    !step_goes_on((next - before) & mask, mask, pace))
+	if (!step_goes_on((next - before) & mask, mask, pace))
 		return true;
 	packet->clock = before;
 	packet->has_damaged_begin = blames_begin;

@@ -60,12 +60,16 @@ void walker_limit_steps(struct walker *walker)
 	walker->suspect_mask = walker->seeks_suspects && is_narrow ? UINT64_MAX : 0;
 }
 
+/* Each step of the pace may pass over an event. */
+#define MOST_AHEAD (1 + MOST_DAMAGED + 2 * PACE_STEPS)
+
 /* The clocks of the event that is judged, and of those after it as far as they have been read. */
 struct lookahead {
 	const struct walker *walker;
 	struct decoder *decoder; /* room for a copy of the walker's, which most events never need */
 	uint64_t mask;
-	uint64_t clocks[1 + MOST_DAMAGED + PACE_STEPS];
+	uint64_t clocks[MOST_AHEAD];
+	bool has_zero_id[MOST_AHEAD];
 	size_t count;
 	bool ended;
 	uint64_t needed;
@@ -84,19 +88,28 @@ static bool look_at(struct lookahead *ahead, size_t index)
 			ahead->needed = decoder->needed;
 		ahead->ended = fault || !decoder_saw(decoder, ROLE_CLOCK) ||
 			       !decoder_role(decoder, ROLE_CLOCK, 0);
-		if (!ahead->ended)
-			ahead->clocks[ahead->count++] = decoder->clock;
+		if (ahead->ended)
+			break;
+		ahead->has_zero_id[ahead->count] = !decoder_role(decoder, ROLE_EVENT_CLASS_ID, 1);
+		ahead->clocks[ahead->count++] = decoder->clock;
 	}
 	return index < ahead->count;
 }
 
-/* Of the steps after the event at @index, passing over one pause. UINT64_MAX if there is none. */
+/*
+ * Of the steps after the event at @index, passing over one pause and any single damaged timestamp.
+ * UINT64_MAX if there is none.
+ */
 static uint64_t pace_after(struct lookahead *ahead, size_t index)
 {
+	const uint64_t *clocks = ahead->clocks;
 	uint64_t longest = 0, second = 0;
 	size_t count = 0;
-	for (; count < PACE_STEPS && look_at(ahead, index + count + 1); count++) {
-		uint64_t step = ahead->clocks[index + count + 1] - ahead->clocks[index + count];
+	for (; count < PACE_STEPS && look_at(ahead, index + 1); count++) {
+		uint64_t before = clocks[index++];
+		index += look_at(ahead, index + 1) &&
+			 stamp_is_suspect(ahead->mask, before, clocks[index], clocks[index + 1]);
+		uint64_t step = (clocks[index] - before) & ahead->mask;
 		second = MAX(second, MIN(step, longest));
 		longest = MAX(longest, step);
 	}
@@ -107,16 +120,24 @@ static uint64_t pace_after(struct lookahead *ahead, size_t index)
 static bool leaps_back(struct lookahead *ahead, uint64_t before, size_t index)
 {
 	uint64_t slight = ahead->mask / SLIGHT_STEP;
-	uint64_t back = 0;
-	for (size_t i = 0; i < index; i++)
-		back = MAX(back, ahead->clocks[i + 1] - ahead->clocks[i]);
-	uint64_t leap = MIN(ahead->clocks[0] - before, back);
-	uint64_t step = (ahead->clocks[index] - before) & ahead->mask;
 	uint64_t pace = pace_after(ahead, index);
-	/* At a packet's end, the step before has to do. */
-	if (pace == UINT64_MAX && ahead->walker->last_step)
-		pace = ahead->walker->last_step;
-	return step_leaps(leap, slight, pace) && step_goes_on(step, ahead->mask, pace);
+	/* At a packet's end, a short step before has to do. */
+	uint64_t last_step = ahead->walker->last_step;
+	if (pace == UINT64_MAX && last_step && last_step < slight / UNLIKE)
+		pace = last_step;
+	uint64_t back = 0;
+	for (size_t i = 0; i < index; i++) {
+		uint64_t step = ahead->clocks[i + 1] - ahead->clocks[i];
+		back = MAX(back, step);
+		/*
+		 * A step at the usual pace shows a burst of events between two true pauses. But
+		 * events that are read from a wrong byte can make one too, where zeros are an id.
+		 */
+		if (step && step / UNLIKE <= pace && !ahead->has_zero_id[i + 1])
+			return false;
+	}
+	return step_leaps(MIN(ahead->clocks[0] - before, back), slight, pace) &&
+	       step_goes_on((ahead->clocks[index] - before) & ahead->mask, ahead->mask, pace);
 }
 
 /* Each of these returns the index of the event at which time goes on from @before; or 0. */
@@ -178,7 +199,7 @@ struct stamp_damage walker_stamp_damage(const struct walker *walker,
 	if (after <= before)
 		return (struct stamp_damage){ 0 };
 	struct decoder copy;
-	struct lookahead ahead = { walker, &copy, stamp_mask(stamp), { after }, 1 };
+	struct lookahead ahead = { walker, &copy, stamp_mask(stamp), { after }, .count = 1 };
 	size_t index = ahead.mask == UINT64_MAX ? find_wide_return(&ahead, before)
 						: find_narrow_return(&ahead, before);
 	bool suspect = is_suspect(&ahead, before);

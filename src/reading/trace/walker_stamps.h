@@ -30,10 +30,14 @@ static inline bool step_is_like(uint64_t step, uint64_t leap, uint64_t mask)
 	return step >= leap / UNLIKE && step < mask / (2 * UNLIKE);
 }
 
-/* Whether time goes on at its @pace, if it makes this @step past damage. */
+/*
+ * Whether time goes on at its @pace, if it makes this @step past damage. At a slower pace, true
+ * pauses would too often add up to a wrap and such a step.
+ */
 static inline bool step_goes_on(uint64_t step, uint64_t mask, uint64_t pace)
 {
-	return step <= MAX(mask / SLIGHT_STEP, UNLIKE * pace);
+	return pace < mask / (4 * UNLIKE) &&
+	       step <= MIN(MAX(mask / SLIGHT_STEP, UNLIKE * pace), mask / (2 * UNLIKE));
 }
 
 /* Whether leaving out a timestamp that takes the clock to @clock would take a wrap off the @next.
