@@ -68,7 +68,7 @@ static void keep_units_and_ranges(const struct scan *scan, size_t rank)
 {
 	struct trace_index *trace_index = scan->trace_index;
 	struct stream_index *own = &trace_index->stream_indexes[rank];
-	if (!own->kept_count)
+	if (!scan->earlier || !own->kept_count)
 		return;
 	if (trace_index->origin == scan->earlier->origin)
 		stream_index_keep_units(own, earlier_stream(scan, rank));
