@@ -462,3 +462,21 @@ def test_many_cpus_share_panels(ctffs, tmp_path):
         f"CPUs {n}-{n + 3}" for n in range(0, 100, 4)
     ]
     assert any(word.startswith("<&> (") for word in words)
+
+
+@pytest.mark.parametrize("mark, sure, doubtful", [("gone", 20, 30), ("chan_0", 0, 50)])
+def test_cpu_time_in_a_stream_of_all_cpus(ctffs, tmp_path, mark, sure, doubtful):
+    """A stream that is gone had none of these switches, and hides no loss of the one that has."""
+    kernel = Script("kernel", "cpu_id")
+    del kernel.trace.stream_classes[0].context.members["cpu_id"]
+    kernel(10, "sched_switch", prev_tid=0, next_tid=1)
+    kernel(20, "tick")
+    kernel.lose(50)
+    kernel(60, "sched_switch", prev_tid=1, next_tid=0)
+    other = kernel.trace.stream_class()
+    other.stream("other").fill([other.event_class("note", Struct(n=U32))(10, n=0)], 1)
+    trace = kernel.write(tmp_path)
+    (tmp_path / f"{mark}.incomplete").touch()
+    assert (1, sure, doubtful) in pick(
+        ctffs, trace, "profile/threads", "tid cpu_ns doubtful_cpu_ns"
+    )

@@ -415,7 +415,7 @@ static struct error *make_rows(struct engine *engine, const struct row_scope *sc
 {
 	static const struct reducer reducer = {
 		.name = "threads",
-		.version = 6,
+		.version = 7,
 		.size = sizeof(struct thread_profile),
 		.reach = ROWS_THAT_OVERLAP,
 		.add_row = add_row,

@@ -1,6 +1,7 @@
 #include "threads/gap_map.h"
 
-enum gap_scope { IN_ALL, IN_TRACE, IN_STREAM, ON_CPU };
+/* The last is that of a stream that is missing altogether, and may be any CPU's. */
+enum gap_scope { IN_ALL, IN_TRACE, IN_STREAM, ON_CPU, ON_UNKNOWN_CPU };
 
 struct scoped_gap {
 	enum gap_scope scope;
@@ -27,6 +28,12 @@ static void add(struct gap_map *map, const struct gap *gap, enum gap_scope scope
 {
 	vector_push(&map->list, (struct scoped_gap){ scope, owner, scope == ON_CPU ? gap->cpu : 0,
 						     gap->from, gap->until });
+}
+
+static bool is_of_unknown_stream(const struct gap *gap)
+{
+	return gap->stream == STREAM_NONE && gap->cpu == ID_NONE && gap->from == INT64_MIN &&
+	       gap->until == INT64_MAX;
 }
 
 static void join_overlapping(struct gap_map *map)
@@ -59,7 +66,7 @@ void gap_map_init(struct gap_map *map, const struct gaps *gaps, const struct tra
 		map->first = MIN(map->first, gap->from);
 		add(map, gap, IN_ALL, 0);
 		add(map, gap, IN_TRACE, gap->trace);
-		add(map, gap, ON_CPU, gap->trace);
+		add(map, gap, is_of_unknown_stream(gap) ? ON_UNKNOWN_CPU : ON_CPU, gap->trace);
 		if (gap->stream != STREAM_NONE)
 			add(map, gap, IN_STREAM, gap->stream);
 	}
@@ -96,37 +103,40 @@ bool gap_in_trace(const struct gap_map *map, uint32_t trace, int64_t from, int64
 	return overlaps(map, (struct scoped_gap){ IN_TRACE, trace, 0, from, until });
 }
 
-bool gap_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu, int64_t from, int64_t until)
-{
-	return overlaps(map, (struct scoped_gap){ ON_CPU, trace, cpu, from, until }) ||
-	       overlaps(map, (struct scoped_gap){ ON_CPU, trace, ID_NONE, from, until });
-}
-
 bool gap_in_stream(const struct gap_map *map, size_t stream, int64_t from, int64_t until)
 {
 	return overlaps(map, (struct scoped_gap){ IN_STREAM, (uint32_t)stream, 0, from, until });
 }
 
-/* Of two that may be NULL. */
-static const struct scoped_gap *later_of(const struct scoped_gap *a, const struct scoped_gap *b)
+static bool lacks_unknown_stream(const struct gap_map *map, uint32_t trace)
 {
-	return a && (!b || a->until > b->until) ? a : b;
+	return overlaps(map, (struct scoped_gap){ ON_UNKNOWN_CPU, trace });
 }
 
+/* Of the gaps of that CPU and those of all CPUs, the one that ends last; or NULL. */
 static const struct scoped_gap *last_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu,
 					    int64_t from, int64_t until)
 {
-	return overlaps(map, (struct scoped_gap){ ON_CPU, trace, cpu, from, until });
+	const struct scoped_gap *own =
+		overlaps(map, (struct scoped_gap){ ON_CPU, trace, cpu, from, until });
+	const struct scoped_gap *all =
+		overlaps(map, (struct scoped_gap){ ON_CPU, trace, ID_NONE, from, until });
+	return own && (!all || own->until > all->until) ? own : all;
+}
+
+bool gap_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu, int64_t from, int64_t until)
+{
+	return last_on_cpu(map, trace, cpu, from, until) || lacks_unknown_stream(map, trace);
 }
 
 void gap_bounds_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu, int64_t *from,
 		       int64_t *until)
 {
+	if (lacks_unknown_stream(map, trace))
+		return;
 	int64_t first = *until, last = *from;
 	for (int64_t rest = *until;; rest = first - 1) {
-		const struct scoped_gap *gap =
-			later_of(last_on_cpu(map, trace, cpu, *from, rest),
-				 last_on_cpu(map, trace, ID_NONE, *from, rest));
+		const struct scoped_gap *gap = last_on_cpu(map, trace, cpu, *from, rest);
 		if (!gap)
 			break;
 		last = MAX(last, gap->until);
@@ -142,10 +152,8 @@ uint64_t gap_time_on_cpu(const struct gap_map *map, uint32_t trace, int64_t cpu,
 {
 	uint64_t sum = 0;
 	while (from < until) {
-		const struct scoped_gap *gap = last_on_cpu(map, trace, ID_NONE, from, until - 1);
-		if (gap && gap->from == INT64_MIN && gap->until == INT64_MAX)
-			gap = NULL;
-		if (!(gap = later_of(gap, last_on_cpu(map, trace, cpu, from, until - 1))))
+		const struct scoped_gap *gap = last_on_cpu(map, trace, cpu, from, until - 1);
+		if (!gap)
 			break;
 		sum += (uint64_t)MIN(until, gap->until) - (uint64_t)MAX(from, gap->from);
 		until = gap->from;
