@@ -480,3 +480,19 @@ def test_cpu_time_in_a_stream_of_all_cpus(ctffs, tmp_path, mark, sure, doubtful)
     assert (1, sure, doubtful) in pick(
         ctffs, trace, "profile/threads", "tid cpu_ns doubtful_cpu_ns"
     )
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_handlers_after_a_discard_that_took_an_exit(ctffs, tmp_path, nested):
+    kernel = Script("kernel", "")
+    kernel(10, "sched_switch", prev_tid=0, next_tid=1)
+    kernel(15, "irq_softirq_entry", vec=1)
+    if nested:
+        kernel(20, "irq_handler_entry", irq=5, name="disk")
+    kernel.lose(50)
+    if not nested:
+        kernel(60, "irq_handler_entry", irq=5, name="disk")
+    kernel(70, "irq_handler_exit", irq=5, ret=1)
+    kernel(90, "sched_switch", prev_tid=1, next_tid=0)
+    found = pick(ctffs, kernel.write(tmp_path), "profile/cpus", "busy_ns interrupt_ns unknown_ns")
+    assert found == [(25, 0, 55) if nested else (25, 10, 45)]

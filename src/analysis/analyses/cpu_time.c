@@ -103,6 +103,11 @@ static void step(struct run *run, const struct chapter_event *event)
 	struct cpu_time *own = state_find(run->state, key);
 	if (unlikely(!own))
 		own = add_cpu(run, key);
+	/* A gap may have taken the exits of the handlers that are open. */
+	if (unlikely(doubt_on_cpu(run, &own->span)) && own->handlers) {
+		own->handlers = 0;
+		own->may_be_in_handler = true;
+	}
 	if (action_is_switch(event->action)) {
 		cut(run, own, !own->handlers, 0);
 		own->span.thread = event->other;
@@ -138,7 +143,7 @@ static struct text name_row(const struct span_row *row)
 
 const struct tracker cpu_time_tracker = {
 	.name = "cpu-time",
-	.version = 2,
+	.version = 3,
 	.begins = BIT(EVENT_SWITCH) | BIT(EVENT_SWITCH_IN),
 	.ends = SWITCHES,
 	.others = BIT(EVENT_IRQ_ENTRY) | BIT(EVENT_IRQ_EXIT) | BIT(EVENT_SOFTIRQ_ENTRY) |
