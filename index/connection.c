@@ -128,8 +128,7 @@ static int check_version(struct connection *connection)
 	return status;
 }
 
-/* Pages out of order hide records without any error, and a late rebuild loses those already read.
- */
+/* Pages out of order hide records silently, and a late rebuild loses those already read. */
 static int check_pages(struct connection *connection)
 {
 	int64_t is_sound;

@@ -13,8 +13,7 @@ enum { KERNEL, USER_SPACE, OTHER_KERNEL, TRACE_COUNT };
 
 static const char *const directories[TRACE_COUNT] = { "kernel", "ust", "other" };
 
-/* What is known without a vocabulary. The sixth and seventh fields are text, the eighth an array.
- */
+/* What is known without a vocabulary. Fields six and seven are text, and eight is an array. */
 /* clang-format off */
 static const struct meaning others[] = {
 	{ "app:*_start", .fields = { "job", "size", [5] = "what" } },

@@ -148,8 +148,7 @@ static void add_chapter(struct sum *sum, const struct attribution *chapter)
 		    scope_has_thread(scope, turn->thread, turn->since)) {
 			uint64_t *own = figures_of(sum, turn->thread);
 			int64_t from = MAX(MAX(turn->from, cpu->from), scope->from);
-			/* Though the switches at both ends agree, others may have been discarded.
-			 */
+			/* The switches at its ends agree, but others may be missing. */
 			uint64_t unsure =
 				unlikely(schedule->switch_gaps.first < turn->until)
 					? gap_time_on_cpu(&schedule->switch_gaps, cpu->trace,

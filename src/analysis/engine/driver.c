@@ -39,12 +39,12 @@ static void add_steps(struct sorted_steps *steps, const struct plan *plan, uint3
 	}
 	if (!takes_calls || !table->tracker->notice_call)
 		return;
-	for (size_t class = 0, bound = 0; class < meanings->class_count; class ++) {
-		if (bound < table->classes.count && table->classes.items[bound].class == class)
+	for (size_t i = 0, bound = 0; i < meanings->class_count; i++) {
+		if (bound < table->classes.count && table->classes.items[bound].class == i)
 			bound++;
-		else if (meanings->classes[class].actions & SYSCALL_ACTIONS)
+		else if (meanings->classes[i].actions & SYSCALL_ACTIONS)
 			vector_push(&steps->list,
-				    (struct sorted_step){ sort_of_class(class, false), { index } });
+				    (struct sorted_step){ sort_of_class(i, false), { index } });
 	}
 }
 

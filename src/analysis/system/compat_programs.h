@@ -16,8 +16,7 @@ unsigned int registers_show(const struct chapter_event *event, const struct numb
 /* It decodes nothing unless a trace has such calls. */
 extern const struct prescan compat_programs_prescan;
 
-/* Whether @thread is in a program that shows 32 bits and never 64. The tracker needs the prescan.
- */
+/* Whether the program of @thread shows 32 bits and never 64. The tracker needs the prescan. */
 bool runs_compat_program(struct run *run, uint32_t thread, int64_t key);
 
 #endif

@@ -17,8 +17,7 @@
 /* Numbers that differ by this share their record of stray closes. */
 #define STRAY_NUMBERS 1024
 
-/* The record of requests to rings. Only a process that is not known makes a table loose to those.
- */
+/* The record of requests to rings. To those, a table is loose only if its process is unknown. */
 #define ANY_NUMBER STRAY_NUMBERS
 
 enum {

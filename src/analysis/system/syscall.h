@@ -15,8 +15,7 @@
 /* Which call an entry or an exit is of. */
 struct syscall {
 	uint32_t class : 30;
-	uint32_t
-		width : 2; /* what its registers show, if its number may mean either of two calls */
+	uint32_t width : 2; /* what its registers show, if its number may mean two calls */
 	int32_t number; /* negative if it has none */
 };
 
@@ -31,12 +30,10 @@ static ALWAYS_INLINE struct syscall syscall_at_hand(const struct run *run)
 				 number == (int32_t)number ? (int32_t)number : -1 };
 }
 
-/* Of a call that @thread made at @key; the tracker needs compat_programs_prescan. It may be in
- * run->name. */
+/* Of a call that @thread made at @key. It may be in run->name. Needs compat_programs_prescan. */
 struct text syscall_name(struct run *run, struct syscall call, uint32_t thread, int64_t key);
 
-/* Whether the entry or exit at hand may be of the call @name, which a class of its own records too.
- */
+/* Whether the entry or exit at hand may be of the call @name, which has its own class too. */
 bool syscall_may_repeat(const struct run *run, const char *name);
 
 /* Gives up a call whose thread has gone on to another. Nothing tells when it returned. */
@@ -48,8 +45,7 @@ static inline void syscall_abandon(struct run *run, const struct span *span)
 /* For syscall_returns(). */
 bool syscall_returns_out_of_turn(struct run *run, struct syscall entry);
 
-/* Whether the exit at hand can be that of @entry, its thread's last. An exec's may have any name.
- */
+/* Whether the exit at hand can end @entry, its thread's last. An exec's may have any name. */
 static ALWAYS_INLINE bool syscall_returns(struct run *run, struct syscall entry)
 {
 	return likely(run->event->flags & EVENT_IS_IN_TURN) ||

@@ -43,8 +43,7 @@ struct pass {
 		uint32_t trace, number; /* the first is plus one */
 		uint32_t cpu;
 	} found_cpus[64];
-	/* By the low bits of a thread: that plus its last call_after. The last is for other events.
-	 */
+	/* By the low bits of a thread: that plus its last call_after. The last is a dummy. */
 	uint64_t calls[CALL_PLACES + 1];
 };
 

@@ -20,9 +20,9 @@ struct turn {
 #define SORT_OF_DEATHS UINT32_MAX
 #define SORT_OF_VOIDS (UINT32_MAX - 1)
 
-static inline uint32_t sort_of_class(size_t class, bool is_in_turn)
+static inline uint32_t sort_of_class(size_t index, bool is_in_turn)
 {
-	return 2 * (uint32_t) class + is_in_turn;
+	return 2 * (uint32_t)index + is_in_turn;
 }
 
 struct attribution {

@@ -42,8 +42,7 @@ enum {
 	EVENT_THREAD_IS_REAL = 32, /* see thread_is_real() */
 	EVENT_THREAD_IS_RUNNING = 64, /* by the switches of its CPU */
 	EVENT_ENDS_THREAD = 128, /* a switch that its death follows */
-	/* An entry just after its thread's exit, or an exit after that call's entry. Not all have
-	   it. */
+	/* On most entries that follow their thread's exit, and most exits after their entry. */
 	EVENT_IS_IN_TURN = 256,
 };
 

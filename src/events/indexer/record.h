@@ -30,8 +30,7 @@ enum record_kind {
 	RECORD_SCHEDULE, /* threads, gaps, and what runs on each CPU as each chapter begins */
 	RECORD_CHECKPOINT, /* what one table of spans needs of its state to run one chapter */
 	RECORD_LONG_SPANS, /* the rows of one table that cross more than one cut */
-	RECORD_PATH_INDEX, /* threads' lives, their states that cross a cut, and who sent segments
-			    */
+	RECORD_PATH_INDEX, /* threads' lives, states that cross a cut, who sent segments */
 	RECORD_SUM, /* what a reducer has added up */
 	RECORD_KIND_COUNT,
 };

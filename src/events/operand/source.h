@@ -20,8 +20,7 @@ struct source {
 	bool is_noted; /* as it is, in its copy */
 };
 
-/* The key of its copy, or of a new one. It reads the archive only if some note has just its size.
- */
+/* The key of its copy, or of a new one. It reads the archive only if a note has its size. */
 uint64_t source_find_copy(struct source *source);
 
 /* Fills in the hash, unless that is done. Fails if the archive is no longer in its state. */

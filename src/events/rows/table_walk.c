@@ -18,8 +18,7 @@
 
 /* A walk gives up saving past this, which no usual chapter comes near. */
 #define MOST_SAVED_BYTES (16 * MIB)
-/* Unless row groups wait for it. A chapter may have a block of 64 KiB from each of 1,024 streams.
- */
+/* Unless row groups wait for it. A chapter may have a block from each of very many streams. */
 #define MOST_SHARED_BYTES (64 * MIB)
 
 /* A walk through a chapter. Not thread-safe. */

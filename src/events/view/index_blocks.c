@@ -38,8 +38,7 @@ static bool is_near(const struct view_block *joined, const struct view_block *ne
 	return next->start.at.bit - first < BLOCK_INPUT_BYTES * 8;
 }
 
-/* Small blocks are for chapters. A seek steps through blocks, so it wants them of the usual size.
- */
+/* Small blocks are for chapters. A seek steps through blocks, so it wants the usual size. */
 static void join_blocks(struct view_blocks *blocks, size_t most_in_one)
 {
 	size_t count = 0, in_last = most_in_one;
