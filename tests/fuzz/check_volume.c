@@ -24,8 +24,10 @@ static void check_reads(struct content *content, const char *path, const struct 
 bool check_file(struct volume *volume, const char *path, struct buffer *out)
 {
 	struct error *err = write_all_into(volume, path, LARGEST_CHECKED, out);
-	/* Parquet has limits of its own: the size of its footer, and the range of rel_ns. */
-	if (err && strstr(path, ".parquet") && (err->code == EFBIG || err->code == EOVERFLOW))
+	/* Parquet has a limit on its footer. It and plots also have one on the range of rel_ns. */
+	bool is_parquet = strstr(path, ".parquet");
+	if (err && (err->code == EOVERFLOW ? is_parquet || strstr(path, ".svg")
+					   : is_parquet && err->code == EFBIG))
 		return !refused(err);
 	require_ok(err, path);
 	if (out->length == LARGEST_CHECKED)
