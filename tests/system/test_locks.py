@@ -65,6 +65,14 @@ def test_a_thread_that_waits_on_a_condition_holds_nothing(ctffs, tmp_path):
     assert holders(ctffs, program, tmp_path) == [(100, None), (101, None), (101, 102)]
 
 
+def test_the_provider_of_old_tracers(ctffs, tmp_path):
+    program = Script()
+    for time, tid, name in (1, 100, "lock_acq"), (2, 101, "lock_req"), (3, 100, "unlock"):
+        program(time, f"ust_pthread:pthread_mutex_{name}", tid, mutex=0x70)
+    program(4, "ust_pthread:pthread_mutex_lock_acq", 101, mutex=0x70)
+    assert pick(ctffs, program.write(tmp_path), LOCKS, "duration_ns holder_tid") == [(2, 100)]
+
+
 def test_recursion_and_trylock(ctffs, tmp_path):
     program = Program()
     for time, tid, status in (1, 100, 0), (2, 101, 16):

@@ -22,7 +22,7 @@ enum {
 
 enum { OWN_ADDRESS, OWN_STATUS, OWN_IP, OWN_OPERATION, OWN_SECOND_ADDRESS, OWN_REGISTERS };
 
-#define PTHREAD "lttng_ust_pthread:pthread_mutex_"
+#define PTHREAD "*_pthread:pthread_mutex_" /* lttng_ust_pthread, and up to 2.6 ust_pthread */
 #define FUTEX_FIELDS \
 	{ \
 		"!uaddr", [OWN_OPERATION] = "!op", "uaddr2" \
@@ -501,7 +501,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker locks_tracker = {
 	.name = "locks",
-	.version = 4,
+	.version = 5,
 	.columns = columns,
 	.shown = SHOWN_ON_THREADS,
 	.begins = BIT(EVENT_ASK) | BIT(EVENT_FUTEX) | BIT(EVENT_ANY_CALL),
