@@ -410,6 +410,15 @@ def test_who_woke_it(ctffs, tmp_path, events, reason, waker):
     assert rows_of(ctffs, trace) == [("blocked", 10, 5, reason, waker, False)]
 
 
+@pytest.mark.parametrize(
+    "name, reason", [("IPI", None), ("ipi call function", None), ("ipi_mbox", "interrupt")]
+)
+def test_a_handler_may_finish_the_wake_of_another_cpu(ctffs, tmp_path, name, reason):
+    entry = 14, 0, "irq_handler_entry", {"irq": 2, "name": name}
+    trace = write(tmp_path, switch(10, 0, 1, 2), entry, wake(15, 0, 1, "sched_wakeup"))
+    assert rows_of(ctffs, trace) == [("blocked", 10, 5, reason, None, False)]
+
+
 def test_a_window_past_the_trace_is_unknown(ctffs, tmp_path):
     trace = write(tmp_path, switch(10, 0, 0, 1), switch(20, 0, 1, 0), switch(25, 0, 0, 1))
     (cpu,) = ctffs.records(trace, "time/@5..@1000/profile/cpus.jsonl")

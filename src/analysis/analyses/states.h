@@ -48,7 +48,7 @@ struct state_span {
 	uint8_t unused[5];
 };
 
-#define STATES_VERSION 5
+#define STATES_VERSION 6
 
 extern const struct tracker states_tracker;
 

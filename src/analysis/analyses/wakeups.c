@@ -108,7 +108,7 @@ static void fill_row(const struct span_row *row, struct datum *own)
 
 const struct tracker wakeups_tracker = {
 	.name = "wakeups",
-	.version = 3,
+	.version = 4,
 	.columns = columns,
 	.shown = SHOWN_AS_WAKES,
 	.begins = WAKES,

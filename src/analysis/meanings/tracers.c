@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <strings.h>
 
 #define ZEPHYR "thread_switched_in"
 
@@ -274,6 +275,13 @@ bool vector_is_from_cpu(struct text name)
 {
 	return name.length &&
 	       (streq(name.bytes, "reschedule") || skip_prefix(name.bytes, "call_function"));
+}
+
+bool handler_is_from_cpu(struct text name)
+{
+	const size_t length = strlen("IPI");
+	return name.length >= length && strncasecmp(name.bytes, "IPI", length) == 0 &&
+	       (name.length == length || name.bytes[length] == ' ');
 }
 
 const char *softirq_name(uint64_t number)

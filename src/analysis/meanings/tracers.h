@@ -165,6 +165,9 @@ const char *error_name(const struct origin *origin, int64_t result);
 /* Whether the interrupt vector of this name is one that CPUs send each other. */
 bool vector_is_from_cpu(struct text name);
 
+/* The same of a handler. ARM, RISC-V, PowerPC and MIPS have those in place of vectors. */
+bool handler_is_from_cpu(struct text name);
+
 /* Linux's name for a soft interrupt, such as "NET_RX"; or NULL. */
 const char *softirq_name(uint64_t number);
 

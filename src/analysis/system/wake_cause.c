@@ -26,7 +26,7 @@ static struct text name_of_other(const struct run *run, const struct chapter_eve
 	return identity_name(run->threads, thread_identity(run->threads, event->other, event->key));
 }
 
-static unsigned int reason_of_entry(const struct run *run, const struct chapter_event *event)
+static unsigned int reason_of_entry(struct run *run, const struct chapter_event *event)
 {
 	static const uint8_t soft[] = { [1] = REASON_TIMER, REASON_NETWORK, REASON_NETWORK,
 					REASON_DISK,	    REASON_DISK,    [8] = REASON_TIMER };
@@ -36,7 +36,9 @@ static unsigned int reason_of_entry(const struct run *run, const struct chapter_
 		return HANDLER_IS_SOFT | (is_told ? soft[number] : REASON_INTERRUPT);
 	}
 	struct text vector = run->meaning->word;
-	if (vector_is_from_cpu(vector))
+	/* With sched_waking, no wake depends on the handler's name. */
+	if (vector_is_from_cpu(vector) ||
+	    (!run_records(run, BIT(EVENT_WAKING)) && handler_is_from_cpu(field_text(event, run->meaning->fields[ARG_NAME]))))
 		return HANDLER_IS_REMOTE | REASON_INTERRUPT;
 	return event->action == EVENT_TIMER_ENTRY ||
 			       (vector.length && strstr(vector.bytes, "timer"))
