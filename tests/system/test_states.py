@@ -419,6 +419,15 @@ def test_a_handler_may_finish_the_wake_of_another_cpu(ctffs, tmp_path, name, rea
     assert rows_of(ctffs, trace) == [("blocked", 10, 5, reason, None, False)]
 
 
+def test_wakeups_have_the_waker_of_a_wake_that_began_before_the_thread_left(ctffs, tmp_path):
+    events = [switch(1, 0, 0, 1), switch(2, 1, 0, 2), wake(3, 1, 1), wake(4, 1, 1, "sched_wakeup")]
+    events += [switch(5, 1, 2, 3), wake(9, 1, 1), switch(10, 0, 1, 0)]
+    trace = write(tmp_path, *events, wake(12, 0, 1, "sched_wakeup"), switch(15, 0, 0, 1))
+    assert ("blocked", 10, 2, "thread", 3, False) in rows_of(ctffs, trace)
+    found = pick(ctffs, trace, "spans/wakeups", "time_ns duration_ns reason waker_tid doubtful")
+    assert found == [(12, 3, "thread", 3, False)]
+
+
 def test_a_window_past_the_trace_is_unknown(ctffs, tmp_path):
     trace = write(tmp_path, switch(10, 0, 0, 1), switch(20, 0, 1, 0), switch(25, 0, 0, 1))
     (cpu,) = ctffs.records(trace, "time/@5..@1000/profile/cpus.jsonl")

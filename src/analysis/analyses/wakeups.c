@@ -8,7 +8,12 @@
 struct wakeup {
 	struct span span;
 	int64_t asleep_since;
-	uint32_t reason;
+	struct wake_cause cause;
+	/* Of a sched_waking whose sched_wakeup is still to come, perhaps after the thread leaves.
+	 */
+	struct wake_cause early_cause;
+	int64_t early_key;
+	uint32_t has_early_cause;
 	uint32_t is_woken; /* else it only notes when its thread left */
 };
 
@@ -30,15 +35,26 @@ static void take_wake(struct run *run, const struct chapter_event *event)
 	if (!wakeup) {
 		wakeup = state_add(run->state, key_of_thread(0, event->other, 0));
 		wakeup->asleep_since = event->action == EVENT_WAKE_NEW ? run->key : INT64_MIN;
-	} else if (wakeup->is_woken) {
-		return;
 	}
+	bool is_second_half = wakeup->has_early_cause && event->action == EVENT_WAKE;
+	wakeup->has_early_cause = event->action == EVENT_WAKING;
+	if (wakeup->is_woken && !wakeup->has_early_cause)
+		return;
 	struct wake_cause cause = wake_cause_of(run, event);
+	if (wakeup->has_early_cause) {
+		wakeup->early_cause = cause;
+		wakeup->early_key = run->key;
+	}
+	if (wakeup->is_woken)
+		return;
 	span_start(run, &wakeup->span);
 	wakeup->span.thread = event->other;
 	wakeup->span.waker = cause.waker;
 	wakeup->span.flags |= cause.reason > REASON_THREAD ? SPAN_IS_IN_HANDLER : 0;
-	wakeup->reason = cause.reason;
+	/* The timeline shows a waker on this event's CPU, so only the row has the earlier one. */
+	wakeup->cause = is_second_half && !doubt_in_trace(run, run->trace, wakeup->early_key)
+				? wakeup->early_cause
+				: cause;
 	wakeup->is_woken = true;
 	run_begin(run, &wakeup->span);
 }
@@ -49,9 +65,11 @@ static void take_leaving(struct run *run, uint32_t thread)
 	struct wakeup *wakeup = find(run, thread);
 	run->opened -= wakeup && wakeup->is_woken;
 	/* Leaving this out can only add doubt, and adds none before the first gap. */
-	if (run->table->gaps.first <= run->key) {
+	if (run->table->gaps.first <= run->key || (wakeup && wakeup->has_early_cause)) {
 		wakeup = wakeup ? wakeup : state_add(run->state, key_of_thread(0, thread, 0));
-		*wakeup = (struct wakeup){ .asleep_since = run->key };
+		wakeup->span = (struct span){ 0 };
+		wakeup->asleep_since = run->key;
+		wakeup->is_woken = false;
 	} else if (wakeup) {
 		state_remove(run->state, wakeup);
 	}
@@ -102,13 +120,13 @@ static void fill_row(const struct span_row *row, struct datum *own)
 {
 	const struct wakeup *wakeup = CONTAINER_OF(row->span, const struct wakeup, span);
 	own[0] = row->end ? datum_id(event_cpu(row->end)) : DATUM_NONE;
-	own[1] = datum_tid(row->run->threads, row->span->waker, row->span->begin.key);
-	own[2] = datum_text(text_of(wake_reason_name(wakeup->reason)));
+	own[1] = datum_tid(row->run->threads, wakeup->cause.waker, row->span->begin.key);
+	own[2] = datum_text(text_of(wake_reason_name(wakeup->cause.reason)));
 }
 
 const struct tracker wakeups_tracker = {
 	.name = "wakeups",
-	.version = 4,
+	.version = 5,
 	.columns = columns,
 	.shown = SHOWN_AS_WAKES,
 	.begins = WAKES,

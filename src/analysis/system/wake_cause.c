@@ -38,7 +38,8 @@ static unsigned int reason_of_entry(struct run *run, const struct chapter_event 
 	struct text vector = run->meaning->word;
 	/* With sched_waking, no wake depends on the handler's name. */
 	if (vector_is_from_cpu(vector) ||
-	    (!run_records(run, BIT(EVENT_WAKING)) && handler_is_from_cpu(field_text(event, run->meaning->fields[ARG_NAME]))))
+	    (!run_records(run, BIT(EVENT_WAKING)) &&
+	     handler_is_from_cpu(field_text(event, run->meaning->fields[ARG_NAME]))))
 		return HANDLER_IS_REMOTE | REASON_INTERRUPT;
 	return event->action == EVENT_TIMER_ENTRY ||
 			       (vector.length && strstr(vector.bytes, "timer"))
