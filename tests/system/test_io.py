@@ -372,6 +372,20 @@ def test_two_requests_for_one_sector_are_doubtful(ctffs, tmp_path):
     assert found == [("0:1", True), ("0:1", True), ("0:1", False)]
 
 
+def test_a_trace_of_only_the_disks_has_threads(ctffs, tmp_path):
+    trace, made = Trace(env={"domain": "kernel", "tracer_name": "lttng-modules"}), []
+    own = {"insert": {"tid": 7, "comm": "dd"}, "issue": {"tid": 9, "comm": "kworker/0:1H"}}
+    for time, what in enumerate(["insert", "issue", "complete"], 1):
+        _, name, payload = request(what, 8, 8, 4)
+        payload |= own.get(what, {})
+        made.append(trace.event_class(name, payload_class(payload))(time, payload))
+    trace.stream("s").packet(made)
+    trace.write(tmp_path)
+    found = columns(ctffs, tmp_path, "spans/block", "tid", "comm", "queued_ns", "doubtful")
+    assert found == [(7, "dd", 1, False)]
+    assert columns(ctffs, tmp_path, "threads/dd/spans/block", "sector") == [(8,)]
+
+
 def test_a_requeued_request_is_not_unfinished(ctffs, tmp_path):
     order = "insert", "issue", "requeue", "issue", "complete", "issue"
     write(tmp_path, *(request(what, 8, 8, 4) for what in order))

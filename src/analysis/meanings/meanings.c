@@ -81,7 +81,7 @@ static void bind_classes(struct meanings *meanings, uint32_t index, const struct
 		if (has_ruled_switches && action_is_switch(meaning->bound->action))
 			meaning->bound = &no_meaning;
 		meaning->actions = BIT(meaning->bound->action);
-		meaning->emitter = emitter_of(&trace->origin, class->event);
+		meaning->emitter = emitter_of(&trace->origin, meanings->catalog, class);
 		trace->has_threads |= ruled && take_ruled_class(meaning, &ruled[i]);
 		meaning->tells_emitter =
 			emitter->tid || emitter->pid || emitter->vtid || emitter->vpid;

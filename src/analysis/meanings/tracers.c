@@ -198,8 +198,10 @@ static const struct field_class *find_id(const struct event_class *event, const 
 	return found || !other ? found : find_field(event, other, KIND_INTEGER);
 }
 
-struct emitter emitter_of(const struct origin *origin, const struct event_class *event)
+struct emitter emitter_of(const struct origin *origin, const struct catalog *catalog,
+			  const struct catalog_class *class)
 {
+	const struct event_class *event = class->event;
 	struct emitter emitter = {
 		.tid = find_id(event, "ctx_tid", "perf_tid"),
 		.pid = find_id(event, "ctx_pid", "perf_pid"),
@@ -211,6 +213,13 @@ struct emitter emitter_of(const struct origin *origin, const struct event_class 
 		.cpu = find_id(event, "ctx_cpu_id",
 			       origin->tracer == TRACER_ZEPHYR ? "cpu_id" : "perf_cpu"),
 	};
+	/* A trace of only the disks has its threads in the payloads of those who submit requests.
+	 */
+	if (origin->tracer == TRACER_LTTNG_KERNEL && !emitter.tid && !emitter.vtid &&
+	    skip_prefix(event_class_name(event), "block_rq_") &&
+	    !trace_declares(catalog, class->trace, "sched_switch") &&
+	    (emitter.tid = find_id(event, "tid", NULL)))
+		emitter.name = find_field(event, "comm", KIND_TEXT);
 	if (!emitter.cpu)
 		emitter.packet_cpu =
 			find_member(event->stream->packet_context, "cpu_id", KIND_INTEGER);

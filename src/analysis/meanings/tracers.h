@@ -130,7 +130,8 @@ static inline bool tid_is_idle(const struct origin *origin, int64_t tid)
 
 struct origin origin_of(const struct catalog *catalog, const struct trace_class *trace);
 bool origin_is_same_boot(const struct origin *a, const struct origin *b);
-struct emitter emitter_of(const struct origin *origin, const struct event_class *event);
+struct emitter emitter_of(const struct origin *origin, const struct catalog *catalog,
+			  const struct catalog_class *class);
 
 /* For a class of system calls that have only a number. */
 struct numbered_calls {

@@ -19,7 +19,7 @@ static const struct {
 	[RECORD_PROBLEM_COUNT] = { "problems", { 1 } },
 	[RECORD_PART_SIZES] = { "part sizes", { 1, BLOCK_VERSION } },
 	[RECORD_PARQUET_SUMS] = { "parquet sums", { 1, FORMAT_VERSION } },
-	[RECORD_SCHEDULE] = { "schedule", { 11, BLOCK_VERSION } },
+	[RECORD_SCHEDULE] = { "schedule", { 12, BLOCK_VERSION } },
 	[RECORD_CHECKPOINT] = { "checkpoint", { 1 } },
 	[RECORD_LONG_SPANS] = { "long spans", { 1 } },
 	[RECORD_PATH_INDEX] = { "path index", { 2 } },
