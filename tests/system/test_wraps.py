@@ -119,6 +119,13 @@ def test_pauses_that_add_up_to_a_wrap_in_a_stream_without_packets(ctffs, tmp_pat
     check_problems(ctffs, trace)
 
 
+def test_an_end_without_a_beginning_confirms_wraps(ctffs, tmp_path):
+    times = list(accumulate(([1000] * 9 + [1 << 31, (1 << 31) + 1000] + [1000] * 9) * 3))
+    trace, _ = stamped(times, 20, packet_fields={"timestamp_end": 64} | SIZES)
+    assert times_of(ctffs, trace.write(tmp_path)) == times
+    check_problems(ctffs, trace)
+
+
 def test_suspects_that_are_alike_are_not_blamed(ctffs, tmp_path):
     times = list(accumulate([1000, 1000, 5 << 29, 5 << 29] * 3 + [1000] * 3))
     trace, _ = stamped(times, 100)

@@ -9,8 +9,7 @@ struct wakeup {
 	struct span span;
 	int64_t asleep_since;
 	struct wake_cause cause;
-	/* Of a sched_waking whose sched_wakeup is still to come, perhaps after the thread leaves.
-	 */
+	/* Of a sched_waking whose sched_wakeup is still to come, perhaps after a switch. */
 	struct wake_cause early_cause;
 	int64_t early_key;
 	uint32_t has_early_cause;

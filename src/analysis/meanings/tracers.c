@@ -213,8 +213,7 @@ struct emitter emitter_of(const struct origin *origin, const struct catalog *cat
 		.cpu = find_id(event, "ctx_cpu_id",
 			       origin->tracer == TRACER_ZEPHYR ? "cpu_id" : "perf_cpu"),
 	};
-	/* A trace of only the disks has its threads in the payloads of those who submit requests.
-	 */
+	/* A trace of only the disks has its threads in the payloads of requests. */
 	if (origin->tracer == TRACER_LTTNG_KERNEL && !emitter.tid && !emitter.vtid &&
 	    skip_prefix(event_class_name(event), "block_rq_") &&
 	    !trace_declares(catalog, class->trace, "sched_switch") &&

@@ -16,8 +16,7 @@ struct cut_gap {
 	uint32_t packet, next_packet;
 	/* What it and the gaps before it add to the counters of later packets. */
 	uint64_t sequence, discarded;
-	/* Without sequence numbers, an empty packet spans the gap, and this is added to its
-	 * counter. */
+	/* Likewise for the empty packet that spans the gap, where there are no sequence numbers. */
 	uint64_t discarded_within;
 };
 

@@ -13,8 +13,7 @@
 enum packet_form {
 	PACKETS_AS_STORED, /* for the trace's own metadata */
 	PACKETS_FOR_CTF2, /* rewritten where CTF 2 cannot describe them */
-	PACKETS_FOR_DAMAGED_CTF2, /* likewise, in a cut whose contexts must be able to tell of gaps
-				   */
+	PACKETS_FOR_DAMAGED_CTF2, /* likewise, in a cut whose contexts must tell of gaps */
 };
 
 struct cut_layout {

@@ -15,7 +15,7 @@
  * Raise this when packets, events or problems would be found differently in the same bytes. It
  * outdates the records of every kind.
  */
-#define SCAN_VERSION 11
+#define SCAN_VERSION 12
 
 enum record_kind {
 	RECORD_PACKETS, /* of one data file */

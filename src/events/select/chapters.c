@@ -230,8 +230,7 @@ static void take_block(struct cutter *cutter, struct cut_stream *stream)
 	uint64_t size = MAX(blocks * trace_index->block_bytes, LEAST_CHAPTER_BYTES);
 	if (trace_index->context->tiny_block_bytes)
 		size = trace_index->block_bytes;
-	/* A block that ends early has many or wide events for its size. A stream's first counts
-	 * too. */
+	/* One that ends early has many or wide events for its size. A stream's first counts too. */
 	cutter->credit += MAX(stream->previous_bytes, trace_index->block_bytes / 2);
 	stream->previous_bytes = block->input_bytes;
 	if (cutter->credit >= size)

@@ -129,8 +129,7 @@ static inline uint64_t stamp_mask(const struct field_class *stamp)
 /* With fewer bits, a timestamp often falls that little by wrapping. */
 #define SLIGHT_FALL_BITS 16
 
-/* If a narrow @stamp that takes the clock from @before to @after falls slightly, by how much; or 0.
- */
+/* By how much a narrow @stamp falls slightly, taking the clock from @before to @after; or 0. */
 static inline uint64_t stamp_slight_fall(const struct field_class *stamp, uint64_t before,
 					 uint64_t after)
 {

@@ -23,8 +23,7 @@ struct shift {
 
 struct shifts {
 	VECTOR(struct shift) list;
-	/* For shifts_set_fit(): by directory on disk, by its name in the tree, and by its parents.
-	 */
+	/* For shifts_set_fit(): by directory on disk, by name in the tree, and by parent. */
 	struct map fits_by_directory, fits_by_name, fits_by_parent;
 };
 

@@ -10,9 +10,9 @@
 /* With fewer bits, healthy timestamps often look damaged. */
 #define DAMAGE_BITS 24
 
-/* So many events in a row may be damaged or read from a wrong byte, and so many steps after them
- * show the pace. */
+/* So many events in a row may be damaged or read from a wrong byte. */
 #define MOST_DAMAGED 8
+/* So many steps after them show the pace. */
 #define PACE_STEPS 4
 
 /* A step is unlike others if it is this many times as long. */
@@ -40,8 +40,7 @@ static inline bool step_goes_on(uint64_t step, uint64_t mask, uint64_t pace)
 	       step <= MIN(MAX(mask / SLIGHT_STEP, UNLIKE * pace), mask / (2 * UNLIKE));
 }
 
-/* Whether leaving out a timestamp that takes the clock to @clock would take a wrap off the @next.
- */
+/* Whether the @next would have a wrap less without the timestamp that gives @clock. */
 static inline bool stamp_is_suspect(uint64_t mask, uint64_t before, uint64_t clock, uint64_t next)
 {
 	return mask >= low_mask(SLIGHT_FALL_BITS) && clock > before &&
@@ -84,9 +83,12 @@ static inline bool walker_has_wide_range(const struct walker *walker)
 /* What no event of the packet is later than, by a whole timestamp; else INT64_MAX. */
 static inline int64_t walker_latest_time(const struct walker *walker)
 {
-	if (walker_has_wide_range(walker))
-		return MAX(walker->head.end, walker->packet.end);
-	bool goes_on = walker->head.has_wide_begin && walker->max_key > walker->packet.min_key;
+	const struct head *head = &walker->head;
+	bool has_only_end = head->begin == TIME_NONE && head->end != TIME_NONE &&
+			    head->has_wide_end && head->end_clock > head->begin_clock;
+	if (walker_has_wide_range(walker) || has_only_end)
+		return MAX(head->end, walker->packet.end);
+	bool goes_on = head->has_wide_begin && walker->max_key > walker->packet.min_key;
 	return goes_on ? walker->max_key : INT64_MAX;
 }
 
