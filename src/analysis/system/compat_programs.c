@@ -48,13 +48,16 @@ static uint64_t owner_of(const struct thread_table *threads, uint32_t thread, in
 static void add_evidence(struct programs *programs, uint64_t owner, uint64_t shown, int64_t until)
 {
 	struct id_entry *entry = id_map_entry(&programs->latest, (struct id_key){ 0, owner });
-	struct executed *last = entry->value ? &programs->list.items[entry->value - 1] : NULL;
-	if (last && last->until == INT64_MAX) {
-		last->shown |= shown;
-		last->until = until;
-		return;
+	struct executed next = { owner, INT64_MIN, until, shown };
+	if (entry->value) {
+		struct executed *last = &programs->list.items[entry->value - 1];
+		if (last->until == INT64_MAX) {
+			last->shown |= shown;
+			last->until = until;
+			return;
+		}
+		next.from = last->until;
 	}
-	struct executed next = { owner, last ? last->until : INT64_MIN, until, shown };
 	vector_push(&programs->list, next);
 	id_map_set(&programs->latest, entry, (uint32_t)programs->list.count);
 }
