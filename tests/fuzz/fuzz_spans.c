@@ -294,6 +294,16 @@ static int64_t folded_total(struct buffer *lines)
 	return sum;
 }
 
+/* A later window takes the sizes of some parts from an earlier one. */
+static void check_timelines_of(struct subject *subject, const char *directory)
+{
+	for (size_t i = 0, first = pick(subject, WINDOW_COUNT); i < WINDOW_COUNT; i++) {
+		const char *window = subject->windows[(first + i) % WINDOW_COUNT];
+		AUTO_FREE char *path = xasprintf("%s%s", window, directory);
+		check_timeline(subject->tiny, path);
+	}
+}
+
 static void check_critical_path(struct subject *subject)
 {
 	AUTO_FREE char *profile = xasprintf("hosts/a/threads/%zu/profile", 1 + pick(subject, 3));
@@ -316,9 +326,8 @@ static void check_critical_path(struct subject *subject)
 	read_file(subject, window, folded_name, &folded);
 	REQUIRE(folded_total(&folded) == sum_of(&file.text[window], "duration_ns"),
 		"%s has another total", folded_name);
-	AUTO_FREE char *thread = xasprintf("%s%.*s", subject->windows[window],
-					   (int)(strlen(profile) - strlen("profile")), profile);
-	check_timeline(subject->tiny, thread);
+	AUTO_FREE char *thread = xstrndup(profile, strlen(profile) - strlen("profile"));
+	check_timelines_of(subject, thread);
 }
 
 static void check_listed_profile(struct subject *subject)
@@ -336,9 +345,9 @@ static void check_listed_profile(struct subject *subject)
 	}
 }
 
-static void check_any_timeline(struct subject *subject)
+static void check_timelines(struct subject *subject)
 {
-	check_timeline(subject->tiny, subject->windows[pick(subject, WINDOW_COUNT)]);
+	check_timelines_of(subject, "");
 }
 
 static void check_unlisted(struct subject *subject)
@@ -366,8 +375,8 @@ static void check_unlisted(struct subject *subject)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static void (*const checks[])(struct subject *) = {
-		check_spans,	     check_threads,	   check_statistics,   check_cpus,
-		check_critical_path, check_listed_profile, check_any_timeline, check_unlisted,
+		check_spans,	     check_threads,	   check_statistics, check_cpus,
+		check_critical_path, check_listed_profile, check_timelines,  check_unlisted,
 	};
 	const struct choices *choices = (const struct choices *)data;
 	if (size < sizeof(*choices))

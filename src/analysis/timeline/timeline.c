@@ -27,7 +27,7 @@
 #include "timeline/tracks.h"
 
 /* Raise this when the same spans would give other bytes. */
-#define TIMELINE_VERSION 6
+#define TIMELINE_VERSION 7
 
 /* Between events that have no clock. */
 #define CLOCKLESS_STEP_NS 1000
@@ -404,16 +404,19 @@ static uint64_t part_hash(const struct parts *parts, size_t part)
 {
 	const struct timeline *timeline = CONTAINER_OF(parts, const struct timeline, parts);
 	const struct schedule *schedule = timeline->numbering.schedule;
-	const uint64_t values[] = {
-		TIMELINE_VERSION,
-		FORMAT_VERSION,
-		timeline->plan.hash,
-		timeline->path.hash,
-		scope_hash(&timeline->scope, schedule, timeline->first_chapter + part),
-		timeline->first_chapter + part,
-		(uint64_t)(part ? INT64_MIN : timeline->scope.from),
-		(uint64_t)(part + 1 < parts->count ? INT64_MAX : timeline->scope.until)
-	};
+	size_t chapter = timeline->first_chapter + part;
+	/* A later part too may begin at the window's first key, where switches are made up. */
+	bool is_at_start = !part || schedule->chapters->list.items[chapter].range.begin.key ==
+					    timeline->scope.from;
+	const uint64_t values[] = { TIMELINE_VERSION,
+				    FORMAT_VERSION,
+				    timeline->plan.hash,
+				    timeline->path.hash,
+				    scope_hash(&timeline->scope, schedule, chapter),
+				    chapter,
+				    (uint64_t)(is_at_start ? timeline->scope.from : INT64_MIN),
+				    (uint64_t)(part + 1 < parts->count ? INT64_MAX
+								       : timeline->scope.until) };
 	return hash_bytes(hash_string(schedule->hash, "timeline"), values, sizeof(values));
 }
 
