@@ -256,7 +256,15 @@ def compress_in_an_unknown_way(binary):
         file.write(b"\x7f")
 
 
+def cut_the_last_string(binary, section):
+    dump = binary.with_name("section")
+    tool("objcopy", f"--dump-section={section}={dump}", binary)
+    set_section(binary, section, dump.read_bytes()[:-1], "update")
+
+
 UNREADABLE = {
+    "strings": lambda path: cut_the_last_string(path, ".debug_str"),
+    "file names": lambda path: cut_the_last_string(path, ".debug_line_str"),
     "compression": compress_in_an_unknown_way,
     "units": lambda path: set_section(path, ".debug_info", b"\x20\0\0\0" + b"c" * 32, "update"),
     "lines": lambda path: set_section(path, ".debug_line", b"\xff" * 64, "update"),
@@ -317,7 +325,11 @@ def test_stripped_binary_names_only_what_it_exports(sysroot, binaries):
     assert "one.so: some are stripped" in sysroot.log
 
 
-def test_damage_anywhere_costs_only_that_binary(sysroot):
+def test_damage_anywhere_costs_only_that_binary(ctffs, record, tmp_path):
+    # Without paths in the binary, every run damages the same bytes.
+    binaries = tmp_path.resolve() / "bin"
+    build(binaries, *(f"-ffile-prefix-map={path}=." for path in (binaries, tracers.PROGRAMS)))
+    sysroot = Sysroot(ctffs, record(binaries), binaries, tmp_path / "root")
     path, chance = sysroot / "one.so", random.Random(1)
     data = path.read_bytes()
     used = [at for at, byte in enumerate(data) if byte]

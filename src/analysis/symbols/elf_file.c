@@ -230,6 +230,18 @@ Dwarf *elf_file_dwarf(struct elf_file *file)
 	return file->dwarf;
 }
 
+bool elf_file_has_whole_strings(const struct elf_file *file)
+{
+	static const char *const names[] = { ".debug_str", ".debug_line_str", ".zdebug_str",
+					     ".zdebug_line_str" };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		Elf_Data *data = elf_getdata(elf_file_section(file, names[i]), NULL);
+		if (data && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+			return false;
+	}
+	return true;
+}
+
 bool elf_file_attach_shared_dwarf(struct elf_file *owner, const struct sysroot *sysroot,
 				  struct elf_file *file)
 {
@@ -242,7 +254,7 @@ bool elf_file_attach_shared_dwarf(struct elf_file *owner, const struct sysroot *
 	int length = *name == '/' ? 0 : directory_length(owner->path);
 	if (!try_build_id(file, sysroot, id))
 		try_path(file, sysroot, xasprintf("%.*s/%s", length, owner->path, name), id, 0);
-	bool is_usable = elf_file_dwarf(file) &&
+	bool is_usable = elf_file_dwarf(file) && elf_file_has_whole_strings(file) &&
 			 dwelf_dwarf_gnu_debugaltlink(file->dwarf, &name, &bytes) <= 0;
 	/* Given none, libdw would look for it by itself, outside the sysroot. */
 	dwarf_setalt(owner->dwarf, is_usable ? file->dwarf : owner->dwarf);

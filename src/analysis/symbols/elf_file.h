@@ -45,4 +45,7 @@ bool elf_file_attach_shared_dwarf(struct elf_file *owner, const struct sysroot *
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 Dwarf *elf_file_dwarf(struct elf_file *file);
 
+/* libdw 0.188 reads past a last string without a NUL. Ask once it has decompressed the sections. */
+bool elf_file_has_whole_strings(const struct elf_file *file);
+
 #endif

@@ -241,6 +241,10 @@ static void find_sources(struct lookup *lookup, struct elf_file *file)
 			note_unreadable(lookup, file, dwarf_errmsg(-1));
 		return;
 	}
+	if (!elf_file_has_whole_strings(file)) {
+		note_unreadable(lookup, file, "its last string has no end");
+		return;
+	}
 	start_file(lookup, file);
 	AUTO(elf_file) shared = ELF_FILE_NONE;
 	bool is_whole = elf_file_attach_shared_dwarf(file, lookup->sysroot, &shared);
