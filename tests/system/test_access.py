@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from support.faults import kill, states, watchdog_of
-from support.run import PROGRAM, is_mounted, tool, wait_until
+from support.run import PROGRAM, in_mount_namespace, is_mounted, tool, wait_until
 from support.samples import ticks, write_tree
 
 ALL = "all/events.txt"
@@ -124,15 +124,5 @@ def test_root_mounts_without_fusermount(ctffs, root):
         cat "$2/all/events.txt"
         umount "$2"
     """
-    command = (
-        "unshare",
-        "--map-root-user",
-        "--mount",
-        "sh",
-        "-c",
-        script,
-        PROGRAM,
-        root,
-        ctffs.mount_point(),
-    )
+    command = [*in_mount_namespace(script), PROGRAM, root, ctffs.mount_point()]
     assert tool(*command, env=ctffs.env) == ctffs.cat(root)

@@ -16,7 +16,7 @@ import pytest
 
 from support import expect
 from support.faults import running
-from support.run import TIMEOUT, need, tool, unmount, wait_until
+from support.run import TIMEOUT, in_mount_namespace, need, tool, unmount, wait_until
 from support.samples import ticks, write_tree
 
 ALL = "all/events.txt"
@@ -351,27 +351,23 @@ def test_past_the_limit_on_members(ctffs, tmp_path):
 
 
 def test_too_little_space(ctffs, trace, tmp_path):
-    need("unshare")
     (trace.path.parent / "zz").write_bytes(bytes(2 << 20))
-    unshare = ["unshare", *(["--map-root-user"] if os.geteuid() else []), "--mount"]
     script = 'mount -t tmpfs -o size=1m none "$0" && { "$@" 2>&1; find "$0" -type f; }'
     ctffs.cache.mkdir()
     command = ctffs.command("cat", pack(trace.path.parent, "tgz"), ALL)
-    output = tool(*unshare, "sh", "-c", script, ctffs.cache, *command, env=ctffs.env)
+    output = tool(*in_mount_namespace(script), ctffs.cache, *command, env=ctffs.env)
     (line,) = output.decode().splitlines()
     assert "too little space" in line and "XDG_CACHE_HOME" in line
 
 
 def test_outdated_copy_gives_way_to_one_that_needs_its_space(ctffs, trace, tmp_path):
-    need("unshare")
     for name in "ab":
         (trace.path.parent / "zz").write_bytes(name.encode() * (2 << 20))
         pack(trace.path.parent, "tgz", name)
-    unshare = ["unshare", *(["--map-root-user"] if os.geteuid() else []), "--mount"]
     script = 'mount -t tmpfs -o size=3m none "$0" && "$@" && mv b.tgz a.tgz && "$@"'
     ctffs.cache.mkdir()
     command = ctffs.command("cat", "a.tgz", ALL)
-    output = tool(*unshare, "sh", "-c", script, ctffs.cache, *command, env=ctffs.env, cwd=tmp_path)
+    output = tool(*in_mount_namespace(script), ctffs.cache, *command, env=ctffs.env, cwd=tmp_path)
     assert output == 2 * expect.txt(trace.events())
 
 

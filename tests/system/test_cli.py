@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import expect
-from support.run import TIMEOUT, is_mounted, need, parse_status, tool, wait_until
+from support.run import TIMEOUT, in_mount_namespace, is_mounted, parse_status, tool, wait_until
 from support.samples import ticks
 from support.trace import json_sequence
 
@@ -134,11 +134,7 @@ def test_unknown_mount_option(ctffs, trace):
 
 
 def test_no_fuse_device(ctffs, trace, tmp_path):
-    need("unshare")
-    hide = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
-    hide += ['mount -t tmpfs none /dev && exec "$@"', "sh"]
-    if subprocess.run([*hide, "true"], capture_output=True).returncode:
-        pytest.skip("no private mount namespace in which to hide /dev/fuse")
+    hide = [*in_mount_namespace('mount -t tmpfs none /dev && exec "$@"'), "sh"]
     (tmp_path / "mnt").mkdir()
     options = {"capture_output": True, "env": ctffs.env, "timeout": TIMEOUT}
     done = subprocess.run(hide + ctffs.command(trace, tmp_path / "mnt"), **options)

@@ -16,7 +16,7 @@ from support import expect
 from support.faults import backdate, kill, running
 from support.network import Host, Network
 from support.recording import Recording
-from support.run import TIMEOUT, need, tool, unmount, wait_until
+from support.run import TIMEOUT, in_mount_namespace, tool, unmount, wait_until
 from support.samples import make_trace, ticks, user_space
 
 FILE = "events/sched_wakeup.csv"
@@ -317,12 +317,8 @@ def test_disk_fills_once_the_blocks_are_indexed(ctffs, answers):
 
 @pytest.mark.parametrize("size", ["4k", "32k", "80k"])
 def test_full_disk(ctffs, sample, tmp_path, size):
-    need("unshare")
-    unshare = ["unshare", *(["--map-root-user"] if os.geteuid() else []), "--mount"]
     script = f'mount -t tmpfs -o size={size} none "$0" && exec "$@"'
-    on_small_disk = [*unshare, "sh", "-c", script, tmp_path]
-    if subprocess.run([*on_small_disk, "true"], capture_output=True).returncode:
-        pytest.skip("no private namespace for a small disk")
+    on_small_disk = [*in_mount_namespace(script), tmp_path]
 
     def run(*arguments, status):
         command = ctffs.command(*arguments, "-o", f"index={tmp_path}/db,cache=64K")

@@ -58,6 +58,16 @@ def words(arguments):
     return [os.fspath(a) if isinstance(a, os.PathLike | bytes) else str(a) for a in arguments]
 
 
+def in_mount_namespace(script):
+    """The command that runs a shell script as root, with mounts of its own."""
+    need("unshare")
+    unshare = ["unshare", *(["--map-root-user"] if os.geteuid() else []), "--mount"]
+    trial = subprocess.run([*unshare, "true"], capture_output=True, text=True)
+    if trial.returncode:
+        pytest.skip(f"no private mount namespace: {trial.stderr.strip()}")
+    return [*unshare, "sh", "-c", script]
+
+
 def tool(*command, status=0, **options):
     """The standard output of another program, which must exist and succeed."""
     command = words(command)
