@@ -18,6 +18,7 @@
 #include "base/interrupt.h"
 
 #define POLL_MS 400
+#define POLL_NS (POLL_MS * (NS_PER_S / 1000))
 
 /*
  * A tracer flushes all its streams within a few milliseconds. Seeing only some would make the
@@ -33,8 +34,8 @@
 #define MISSING_GRACE_NS (NS_PER_S / 2)
 
 /*
- * Nothing but reading a file again tells an append from an append with an overwrite. This much at
- * each look takes about 5 ms, so it costs a trace that never stops growing 1 or 2% of a CPU.
+ * Nothing but reading a file again tells an append from an append with an overwrite. This much in
+ * each POLL_MS takes about 5 ms, so it costs a trace that never stops growing 1 or 2% of a CPU.
  */
 #define RECHECK_BYTES (16 * MIB)
 
@@ -48,6 +49,8 @@ struct follower {
 	int64_t next_sweep; /* by monotonic_ns() */
 	bool is_behind; /* the latest snapshot may lack what the cache has */
 	size_t next_recheck; /* among the data files */
+	uint64_t recheck_allowance; /* in bytes */
+	int64_t last_recheck; /* by monotonic_ns() */
 	int64_t grace_ends; /* by monotonic_ns(); 0 unless files are missing */
 };
 
@@ -82,7 +85,7 @@ static void refresh_directories(struct follower *follower)
 	int64_t now = monotonic_ns();
 	bool sweeps = now >= follower->next_sweep;
 	if (sweeps)
-		follower->next_sweep = now + POLL_MS * (NS_PER_S / 1000);
+		follower->next_sweep = now + POLL_NS;
 	follower->is_behind |= directory_cache_refresh(follower->directories, sweeps);
 	/* Such metadata may lie in none of the directories. */
 	follower->is_behind |= follower->options->root->shares_metadata;
@@ -99,24 +102,34 @@ static bool is_within_grace(struct follower *follower)
 
 /* Whether any file is known to have been overwritten. They take turns at being read first. */
 static bool finds_overwrite(struct follower *follower, const struct trace_set *trace_set,
-			    uint64_t allowance)
+			    uint64_t *allowance)
 {
 	size_t count = trace_set->files.count, first = follower->next_recheck;
 	bool found = false;
 	for (size_t i = first; i < first + count; i++) {
 		struct data_file *data_file = trace_set->files.items[i % count];
-		if (allowance)
+		if (*allowance)
 			follower->next_recheck = (i + 1) % count;
-		found |= !file_recheck(&data_file->file, &allowance);
+		found |= !file_recheck(&data_file->file, allowance);
 	}
 	return found;
+}
+
+/* The allowance comes with time, so that frequent updates do not reread more. */
+static bool recheck(struct follower *follower, const struct trace_set *trace_set)
+{
+	int64_t now = monotonic_ns();
+	uint64_t earned = RECHECK_BYTES * MIN(now - follower->last_recheck, POLL_NS) / POLL_NS;
+	follower->recheck_allowance = MIN(follower->recheck_allowance + earned, RECHECK_BYTES);
+	follower->last_recheck = now;
+	return finds_overwrite(follower, trace_set, &follower->recheck_allowance);
 }
 
 static struct error *catch_up(struct follower *follower)
 {
 	AUTO_SNAPSHOT earlier = latest_snapshot_get(follower->latest);
 	refresh_directories(follower);
-	bool is_outdated = finds_overwrite(follower, earlier->trace_set, 0) ||
+	bool is_outdated = finds_overwrite(follower, earlier->trace_set, &(uint64_t){ 0 }) ||
 			   snapshot_has_newly_quiet_stream(earlier);
 	if (!follower->is_behind && !is_outdated)
 		return NULL;
@@ -126,7 +139,7 @@ static struct error *catch_up(struct follower *follower)
 	if (found.hash != earlier->files_hash || is_outdated) {
 		AUTO_SNAPSHOT later = NULL;
 		TRY(snapshot_take(follower->options, &found, earlier, &later));
-		if (finds_overwrite(follower, later->trace_set, RECHECK_BYTES)) {
+		if (recheck(follower, later->trace_set)) {
 			snapshot_put(later);
 			later = NULL;
 			TRY(snapshot_take(follower->options, &found, earlier, &later));
@@ -145,7 +158,7 @@ static struct error *catch_up(struct follower *follower)
 static void recheck_while_idle(struct follower *follower)
 {
 	AUTO_SNAPSHOT snapshot = latest_snapshot_get(follower->latest);
-	finds_overwrite(follower, snapshot->trace_set, RECHECK_BYTES);
+	recheck(follower, snapshot->trace_set);
 }
 
 static void *follow(void *arg)
