@@ -97,3 +97,20 @@ def test_streams_appear_in_a_growing_file(ctffs, tmp_path):
             shows(
                 mount / f"streams/{name}.txt", expect.txt(events_of(trace.streams[stream].packets))
             )
+
+
+def test_stream_appears_once_a_file_has_grown_past_the_first_look(ctffs, tmp_path):
+    trace = ticks(packets=70, size=SIZE)
+    first, second = packets_of(tmp_path, trace)
+    (tmp_path / "all").write_bytes(b"".join(first[:66]))
+    # The more files there are, the fewer packets of each are looked at.
+    for number in range(63):
+        (tmp_path / f"stray{number}").write_text("notes\n")
+    with ctffs.mount(tmp_path, "follow") as mount:
+        append(tmp_path / "all", b"".join(first[66:]))
+        shows(mount / "streams/all.txt", expect.txt(events_of(trace.streams[0].packets)))
+        append(tmp_path / "all", b"".join(second))
+        wait_until((mount / "streams/all.1").exists, "the second stream")
+        for stream, name in enumerate(["all", "all.1"]):
+            events = events_of(trace.streams[stream].packets)
+            shows(mount / f"streams/{name}.txt", expect.txt(events))

@@ -65,11 +65,12 @@ static bool read_packets(struct survey *survey, struct framer *framer, size_t mo
 }
 
 /* Files that were put end to end differ at their ends. */
-static bool ends_alike(const struct claims *claims, struct framer *framer)
+bool claims_hold_to_end(const struct claims *claims, struct framer *framer)
 {
-	uint64_t offset = framer->offset, size = framer->last_size;
+	uint64_t offset = claims->agreed_offset, size = claims->agreed_size;
 	uint64_t left = size ? (framer->file->state.size - offset) / size : 0;
-	framer->offset += (left - MIN(left, FEWEST_PACKETS)) * size;
+	framer->offset = offset + (left - MIN(left, FEWEST_PACKETS)) * size;
+	framer->last_size = size;
 	bool alike = true;
 	struct packet packet;
 	for (int i = 0; alike && i < MOST_PACKETS && framer_next(framer, &packet); i++)
@@ -111,9 +112,14 @@ void claims_find(struct claims *claims, struct framer *framer, size_t file_count
 	AUTO(survey) survey = { claims };
 	bool may_share = may_share_file(framer->schema->class, file_count);
 	size_t most = MAX(may_share ? MOST_PACKETS / file_count : 0, FEWEST_PACKETS);
-	if (read_packets(&survey, framer, most) &&
-	    (claims->list.count > 1 || (may_share && !ends_alike(claims, framer))))
-		read_packets(&survey, framer, SIZE_MAX);
+	if (read_packets(&survey, framer, most) && (may_share || claims->list.count > 1)) {
+		claims->agreed_offset = framer->offset;
+		claims->agreed_size = framer->last_size;
+		if (claims->list.count > 1 || !claims_hold_to_end(claims, framer)) {
+			claims->agreed_offset = claims->agreed_size = 0;
+			read_packets(&survey, framer, SIZE_MAX);
+		}
+	}
 	size_t kept = 0;
 	for (size_t i = 0; i < survey.evidence.count; i++) {
 		if (!is_damage(&survey.evidence.items[i], file_count))

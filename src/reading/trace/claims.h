@@ -16,12 +16,18 @@ struct claim {
 /* In the order of their first packets. */
 struct claims {
 	VECTOR(struct claim) list;
+	/* Where the file's first packets end, and the size of the last; 0 unless all make one
+	 * claim. */
+	uint64_t agreed_offset, agreed_size;
 };
 
 DEFINE_VECTOR_DEINIT(claims, list);
 
 /* Reads the file of a new @framer, one of @file_count in its directory, as far as that takes. */
 void claims_find(struct claims *claims, struct framer *framer, size_t file_count);
+
+/* Whether the last packets of a new @framer's file are like the first, as @claims have those. */
+bool claims_hold_to_end(const struct claims *claims, struct framer *framer);
 
 /* The index of the claim that a packet with @head makes; the count if it is none of them. */
 size_t claims_index(const struct claims *claims, const struct head *head);

@@ -18,8 +18,8 @@ static void set_claims(struct trace_set *trace_set, struct data_file *data_file,
 {
 	if (!claims->list.count)
 		return;
+	data_file->claims = *claims;
 	data_file->claims.list.items = vector_to_arena(&claims->list, &trace_set->arena);
-	data_file->claims.list.count = claims->list.count;
 	take_claim(data_file, 0);
 }
 
@@ -42,18 +42,33 @@ static void ignore_file(struct trace_set *trace_set, struct data_file *data_file
 	error_destroy(err);
 }
 
+/* If it has only grown since @before, its first packets need no second look. */
+static bool has_grown_alike(struct data_file *data_file, const struct data_file *before,
+			    bool growing)
+{
+	if (!before->claims.agreed_offset || data_file->file.state.size <= before->file.state.size)
+		return false;
+	AUTO(framer) framer;
+	identify_start_framer(&framer, data_file, growing, NULL);
+	bool is_alike = claims_hold_to_end(&before->claims, &framer);
+	struct error *err = framer_finish(&framer);
+	error_destroy(err);
+	return is_alike && !err && file_extends(&data_file->file, &before->file);
+}
+
 /* Returns whether its packets would say what they said in @earlier, which may be NULL. */
 static bool identify_as_before(struct trace_set *trace_set, struct data_file *data_file,
 			       const struct trace_set *earlier)
 {
-	if (!data_file->is_unchanged)
-		return false;
 	const struct data_file *before = data_file_in(earlier, data_file);
+	if (!before)
+		return false;
 	const struct schema *schema = data_file->chunk->trace->schema;
 	const struct schema *earlier_schema = before->chunk->trace->schema;
 	if (!before->class || schema->lineage != earlier_schema->lineage ||
 	    schema->class->streams.count != earlier_schema->class->streams.count ||
-	    !signature_matches(&data_file->chunk->signature, &before->chunk->signature))
+	    !signature_matches(&data_file->chunk->signature, &before->chunk->signature) ||
+	    !(data_file->is_unchanged || has_grown_alike(data_file, before, trace_set->growing)))
 		return false;
 	set_claims(trace_set, data_file, &before->claims);
 	return true;
