@@ -52,16 +52,15 @@ def read_ahead(file, page):
 
 
 def take_reads(pid, file, pages):
-    """Leaves reads of these pages unanswered, as a slow daemon would. Returns their numbers."""
+    """Leaves reads of these pages unanswered, as a slow daemon would."""
     os.kill(pid, signal.SIGSTOP)
     wait_until(lambda: set(states(pid)) == {"T"}, "the daemon to stop")
     for page in pages:
         read_ahead(file, page)
     with device_of(pid) as device:
-        headers = [struct.unpack_from("IIQ", device.read(2 << 20)) for _ in pages]
+        opcodes = {struct.unpack_from("II", device.read(2 << 20))[1] for _ in pages}
     os.kill(pid, signal.SIGCONT)
-    assert {opcode for _, opcode, _ in headers} == {FUSE_READ}
-    return [unique for _, _, unique in headers]
+    assert opcodes == {FUSE_READ}
 
 
 def is_stuck(task):
@@ -96,7 +95,7 @@ def stuck_in_a_notification(ctffs, directory, *, taken):
         page, rest = divmod(os.fstat(file.fileno()).st_size, mmap.PAGESIZE)
         assert rest and page > MAX_BACKGROUND
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        uniques = take_reads(mount.pid, file, [page] if taken else range(MAX_BACKGROUND))
+        take_reads(mount.pid, file, [page] if taken else range(MAX_BACKGROUND))
         if not taken:
             held_back = threading.Thread(target=read_ahead, args=(file, page))
             held_back.start()
@@ -104,27 +103,23 @@ def stuck_in_a_notification(ctffs, directory, *, taken):
         deliver(last)
         os.write(reader.stdin.fileno(), b"\n")
         wait_until(lambda: any(map(waits_in_a_notification, processes)), "the notification")
-        yield mount, uniques
+        yield mount
         wait_until(lambda: not any(map(states, processes)), "both processes to end")
         assert reader.wait(TIMEOUT) == 0 and not is_mounted(mount.path)
 
 
 @pytest.mark.parametrize("taken", [True, False], ids=["read-taken", "read-to-come"])
 def test_killed_in_a_notification(ctffs, tmp_path, as_root, taken):
-    with stuck_in_a_notification(ctffs, tmp_path, taken=taken) as (mount, _):
+    with stuck_in_a_notification(ctffs, tmp_path, taken=taken) as mount:
         mount.expected_status = None
         os.kill(mount.pid, signal.SIGKILL)
 
 
-def test_terminated_in_a_notification(ctffs, tmp_path, as_root):
-    with stuck_in_a_notification(ctffs, tmp_path, taken=False) as (mount, uniques):
-        threads = len(states(mount.pid))
+@pytest.mark.parametrize("taken", [True, False], ids=["read-taken", "read-to-come"])
+def test_terminated_in_a_notification(ctffs, tmp_path, as_root, taken):
+    """libfuse drops a request that a thread takes just as the session ends."""
+    with stuck_in_a_notification(ctffs, tmp_path, taken=taken) as mount:
         os.kill(mount.pid, signal.SIGTERM)
-        wait_until(lambda: len(states(mount.pid)) < threads, "the idle threads to end")
-        # The daemon may be gone as soon as the first has an answer.
-        with device_of(mount.pid) as device, suppress(OSError):
-            for unique in uniques:
-                device.write(struct.pack("IiQ", 16, -errno.EIO, unique))
 
 
 def test_files_grow_without_the_watchdog(ctffs, tmp_path):

@@ -5,7 +5,7 @@
  * with it. Hence:
  *
  * 1. The watchdog writes the notifications, to a clone of the descriptor. The daemon can always
- *    die, and that fails the requests that it had taken.
+ *    die or release its own, and that fails the requests that it had taken.
  * 2. Once the daemon is dead or ending, the watchdog refuses the requests that nobody has taken.
  *
  * libfuse's auto_unmount is not used: before 3.15 it does nothing for an ordinary user, and it has
@@ -153,6 +153,16 @@ void watchdog_stop(struct watchdog *watchdog)
 	free(watchdog);
 }
 
+/* An ending session takes no more requests, and libfuse drops those that it was just taking. */
+static void abandon_requests(struct watchdog *watchdog)
+{
+	shutdown(watchdog->socket, SHUT_WR);
+	int device = fuse_session_fd(watchdog->session), clone = clone_device(device);
+	if (clone >= 0)
+		dup2(clone, device);
+	close_at(&clone);
+}
+
 /* Whether the watchdog has written it. */
 static bool delegate(struct watchdog *watchdog, const struct notification *notification)
 {
@@ -160,9 +170,9 @@ static bool delegate(struct watchdog *watchdog, const struct notification *notif
 	if (send(watchdog->socket, notification, notification->header.len, MSG_NOSIGNAL) < 0)
 		return false;
 	while (poll(&(struct pollfd){ watchdog->socket, POLLIN }, 1, POLL_MS) <= 0) {
-		/* No thread of ours will take the READ that it may be waiting for. */
+		/* No thread of ours will answer the READ that it may be waiting for. */
 		if (fuse_session_exited(watchdog->session))
-			shutdown(watchdog->socket, SHUT_WR);
+			abandon_requests(watchdog);
 	}
 	bool written = false;
 	return recv(watchdog->socket, &written, sizeof(written), 0) > 0 && written;

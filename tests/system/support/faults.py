@@ -59,9 +59,10 @@ def count(mount, what):
 def states(pid):
     """Of the threads that are not dead yet."""
     found = []
-    for task in Path(f"/proc/{pid}/task").glob("*"):
-        with suppress(OSError):
-            found += (task / "stat").read_text().rpartition(") ")[2][0].strip("ZX")
+    with suppress(OSError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):
+                found += (task / "stat").read_text().rpartition(") ")[2][0].strip("ZX")
     return found
 
 
