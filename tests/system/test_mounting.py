@@ -44,7 +44,7 @@ def device_of(pid):
     with open(os.pidfd_open(pid)) as process:
         device = LIBC.syscall(PIDFD_GETFD, process.fileno(), number, 0)
     assert device >= 0, os.strerror(ctypes.get_errno())
-    return open(device, "r+b", buffering=0)
+    return open(device, "rb", buffering=0)
 
 
 def read_ahead(file, page):

@@ -157,10 +157,10 @@ void watchdog_stop(struct watchdog *watchdog)
 static void abandon_requests(struct watchdog *watchdog)
 {
 	shutdown(watchdog->socket, SHUT_WR);
-	int device = fuse_session_fd(watchdog->session), clone = clone_device(device);
+	int device = fuse_session_fd(watchdog->session);
+	AUTO_FD clone = clone_device(device);
 	if (clone >= 0)
 		dup2(clone, device);
-	close_at(&clone);
 }
 
 /* Whether the watchdog has written it. */
